@@ -1,0 +1,105 @@
+/* The command line: flags in, a library call, a report out. */
+#ifndef RSPN_CLI_CLI_H
+#define RSPN_CLI_CLI_H
+
+#include <railspine/railspine.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+typedef enum { EXIT_CLEAN, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_FAILED } exit_status;
+
+typedef enum {
+    FLAG_OP,
+    FLAG_BYTES,
+    FLAG_NODE,
+    FLAG_MINBYTES,
+    FLAG_MAXBYTES,
+    FLAG_STEPFACTOR,
+    FLAG_STEPBYTES,
+    FLAG_SIZES,
+    FLAG_ALGORITHM,
+    FLAG_PROTOCOL,
+    FLAG_NODES,
+    FLAG_NODELIST,
+    FLAG_EXCLUDE,
+    FLAG_GPUS,
+    FLAG_GPUS_PER_NODE,
+    FLAG_NO_ADVICE,
+    FLAG_STEPS,
+    FLAG_IDEAL,
+    FLAG_PATHS,
+    FLAG_STATS,
+    FLAG_EXACT,
+    FLAG_SEED,
+    FLAG_TO,
+    FLAG_SET,
+    FLAG_OUTPUT,
+    FLAG_JSON,
+    FLAG_NO_HEADERS,
+    FLAG_OUT,
+    FLAG_FAIL_ON,
+    FLAG_COLOR,
+    FLAG_QUIET,
+    FLAG_HELP,
+    FLAG_COUNT,
+} flag;
+
+#define TAKES(name) ((uint64_t)1 << (name))
+#define TAKES_BASICS                                                                               \
+    (TAKES(FLAG_SET) | TAKES(FLAG_OUT) | TAKES(FLAG_COLOR) | TAKES(FLAG_QUIET) | TAKES(FLAG_HELP))
+#define TAKES_REPORT                                                                               \
+    (TAKES_BASICS | TAKES(FLAG_OUTPUT) | TAKES(FLAG_JSON) | TAKES(FLAG_NO_HEADERS) |               \
+     TAKES(FLAG_FAIL_ON))
+
+typedef struct {
+    const char *values[FLAG_COUNT]; /* NULL if not given; "" for a flag that takes no value */
+    const char **operands;
+    int operand_count;
+    const char **settings;
+    int setting_count;
+    bool color;
+} invocation;
+
+typedef struct {
+    const char *name, *operands, *summary, *examples;
+    int least_operands, most_operands;
+    bool reads_captures; /* its operands are tools' output; otherwise the first is the cluster */
+    uint64_t flags, required;
+    /* Makes a result, or else the output itself. */
+    bool (*ask)(const invocation *call, const rspn_cluster *cluster, rspn_result **result,
+                rspn_error *err);
+    bool (*write)(const invocation *call, const rspn_cluster *cluster, rspn_output **output,
+                  rspn_error *err);
+} command;
+
+extern const command simulate_command, collective_command, flows_command, estimate_command,
+    inspect_command, export_command;
+
+/* flags.c */
+bool parse_flags(const command *verb, int count, char *const *arguments, invocation *call,
+                 rspn_error *err);
+void print_flags(const command *verb);
+rspn_load_options load_options(const invocation *call);
+
+/* Each leaves *out alone if the flag was not given. */
+bool flag_count(const invocation *call, flag which, int *out, rspn_error *err);
+bool flag_size(const invocation *call, flag which, double *out, rspn_error *err);
+bool flag_seed(const invocation *call, uint64_t *out, rspn_error *err);
+bool flag_choice(const invocation *call, flag which, const char *const *choices, int count,
+                 int *out, rspn_error *err);
+
+/* messages.c */
+__attribute__((format(printf, 3, 4))) void describe_misuse(rspn_error *err, const char *help,
+                                                           const char *format, ...);
+#define misuse(...) (describe_misuse(__VA_ARGS__), false)
+bool out_of_memory(rspn_error *err);
+void print_error(const rspn_error *err, bool color);
+void print_findings(const rspn_result *result, bool color);
+
+/* deliver.c */
+bool choose_format(const invocation *call, rspn_render_options *options, rspn_error *err);
+bool check_destination(const invocation *call, rspn_error *err);
+bool deliver(const invocation *call, const rspn_output *output, rspn_error *err);
+const char *extension_of(const char *path); /* without the dot; "" if none, or if path is NULL */
+
+#endif

@@ -1,0 +1,89 @@
+/* Where output goes, and in which format. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "cli.h"
+
+static const char *const formats[] = {
+    [RSPN_FORMAT_TABLE] = "table", [RSPN_FORMAT_JSON] = "json", [RSPN_FORMAT_CSV] = "csv"};
+
+const char *extension_of(const char *path)
+{
+    const char *dot = path != NULL ? strrchr(path, '.') : NULL;
+    return dot != NULL && strchr(dot, '/') == NULL ? dot + 1 : "";
+}
+
+/* -o is a file to sbatch and a reduction to nccl-tests. */
+static bool check_not_mistaken(const char *value, rspn_error *err)
+{
+    static const char *const reductions[] = {"sum", "prod", "min", "max", "avg", "all"};
+    if (value == NULL)
+        return true;
+    if (strpbrk(value, "./") != NULL)
+        return misuse(err, "to write a file, use --out FILE",
+                      "-o is a format, and `%.80s` looks like a file", value);
+    for (int i = 0; i < COUNT(reductions); i++)
+        if (strcmp(value, reductions[i]) == 0)
+            return misuse(err, "leave it out: the reduction does not change the time",
+                          "-o is a format here, not nccl-tests' reduction");
+    return true;
+}
+
+bool choose_format(const invocation *call, rspn_render_options *options, rspn_error *err)
+{
+    invocation settled = *call;
+    const char *extension = extension_of(call->values[FLAG_OUT]);
+    const char **format = &settled.values[FLAG_OUTPUT];
+    if (!check_not_mistaken(*format, err))
+        return false;
+    if (call->values[FLAG_JSON] != NULL && *format != NULL && strcasecmp(*format, "json") != 0)
+        return misuse(err, "keep one", "--json and -o %.80s disagree", *format);
+    if (call->values[FLAG_JSON] != NULL)
+        *format = "json";
+    if (*format == NULL &&
+        (strcasecmp(extension, "json") == 0 || strcasecmp(extension, "csv") == 0))
+        *format = extension;
+    if (*format == NULL && *extension != '\0' && strcasecmp(extension, "txt") != 0)
+        return misuse(err, "end the name in .json, .csv or .txt, or give -o FORMAT",
+                      "--out has no format for `.%.40s`", extension);
+    const char *preferred = getenv("RAILSPINE_OUTPUT");
+    if (*format == NULL && *extension == '\0' && preferred != NULL && *preferred != '\0')
+        *format = preferred;
+    int chosen = RSPN_FORMAT_TABLE;
+    if (!flag_choice(&settled, FLAG_OUTPUT, formats, COUNT(formats), &chosen, err))
+        return false;
+    options->format = (rspn_format)chosen;
+    options->no_headers = call->values[FLAG_NO_HEADERS] != NULL;
+    return true;
+}
+
+bool check_destination(const invocation *call, rspn_error *err)
+{
+    struct stat target;
+    if (call->values[FLAG_OUT] == NULL || stat(call->values[FLAG_OUT], &target) != 0)
+        return true;
+    for (int i = 0; i < call->operand_count; i++) {
+        struct stat input;
+        if (stat(call->operands[i], &input) == 0 && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino)
+            return misuse(err, "choose another name", "--out would overwrite the input `%.200s`",
+                          call->operands[i]);
+    }
+    return true;
+}
+
+bool deliver(const invocation *call, const rspn_output *output, rspn_error *err)
+{
+    const char *path = call->values[FLAG_OUT];
+    if (path != NULL && strcmp(path, "-") != 0)
+        return rspn_output_save(output, path, err) == RSPN_OK;
+    if (fputs(rspn_output_text(output), stdout) != EOF && fflush(stdout) == 0)
+        return true;
+    *err = (rspn_error){.status = RSPN_E_SYSTEM, .code = "cannot-write"};
+    snprintf(err->message, sizeof err->message, "cannot write the output: %s", strerror(errno));
+    return false;
+}

@@ -1,0 +1,226 @@
+/* One table gives the parsing and the help of every flag. A flag means the same under every verb.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli.h"
+
+static const struct {
+    const char *name;
+    char letter;
+    const char *value, *help, *variable;
+} flags[FLAG_COUNT] = {
+    [FLAG_OP] = {"op", 0, "OP",
+                 "all_reduce, all_gather, reduce_scatter, broadcast, reduce, alltoall or sendrecv",
+                 NULL},
+    [FLAG_BYTES] = {"bytes", 0, "SIZE", "the collective's size; K, M and G are powers of 1024",
+                    NULL},
+    [FLAG_NODE] = {"node", 0, "NAME",
+                   "the node whose bandwidth the formula takes (default: the first)", NULL},
+    [FLAG_MINBYTES] = {"minbytes", 'b', "SIZE", "the smallest size (default: 8)", NULL},
+    [FLAG_MAXBYTES] = {"maxbytes", 'e', "SIZE", "the largest size (default: 8G)", NULL},
+    [FLAG_STEPFACTOR] = {"stepfactor", 'f', "N", "multiply the size by this (default: 2)", NULL},
+    [FLAG_STEPBYTES] = {"stepbytes", 'i', "SIZE", "or add this to it", NULL},
+    [FLAG_SIZES] = {"sizes", 0, "LIST", "or give the sizes: 1M,4G", NULL},
+    [FLAG_ALGORITHM] = {"algorithm", 0, "NAME", "force ring or tree", NULL},
+    [FLAG_PROTOCOL] = {"protocol", 0, "NAME", "force ll, ll128 or simple", NULL},
+    [FLAG_NODES] = {"nodes", 'N', "N", "use the first N nodes", NULL},
+    [FLAG_NODELIST] = {"nodelist", 'w', "HOSTLIST", "use these nodes, in this order", NULL},
+    [FLAG_EXCLUDE] = {"exclude", 'x', "HOSTLIST", "leave these nodes out", NULL},
+    [FLAG_GPUS] = {"gpus", 'G', "N", "use the first N GPUs", NULL},
+    [FLAG_GPUS_PER_NODE] = {"gpus-per-node", 0, "N", "use the first N GPUs of each node", NULL},
+    [FLAG_NO_ADVICE] = {"no-advice", 0, NULL, "skip the runs that try changes", NULL},
+    [FLAG_STEPS] = {"steps", 0, "N", "steps to run where jobs share links (default: 16)", NULL},
+    [FLAG_IDEAL] = {"ideal", 0, NULL, "no latency and no protocol overhead", NULL},
+    [FLAG_PATHS] = {"paths", 0, NULL, "list the links that each flow uses", NULL},
+    [FLAG_STATS] = {"stats", 0, NULL, "time the solver", NULL},
+    [FLAG_EXACT] = {"exact", 0, NULL, "send every message as its own flow; slow", NULL},
+    [FLAG_SEED] = {"seed", 0, "N", "of ECMP's hash (default: 0)", "RAILSPINE_SEED"},
+    [FLAG_TO] = {"to", 0, "FORMAT", "yaml or json (default: by --out, or yaml)", NULL},
+    [FLAG_SET] = {"set", 0, "KEY=VALUE",
+                  "override a key: cluster.fabric.routing=ecmp, job.parallel.tp=4", NULL},
+    [FLAG_OUTPUT] = {"output", 'o', "FORMAT", "table, json or csv", NULL},
+    [FLAG_JSON] = {"json", 0, NULL, "the same as -o json", NULL},
+    [FLAG_NO_HEADERS] = {"no-headers", 0, NULL, "leave out headings and assumptions", NULL},
+    [FLAG_OUT] = {"out", 0, "FILE", "write to a file, in the format of its extension", NULL},
+    [FLAG_FAIL_ON] = {"fail-on", 0, "LEVEL", "exit 1 on a finding of this level: warning or error",
+                      "RAILSPINE_FAIL_ON"},
+    [FLAG_COLOR] = {"color", 0, "WHEN", "auto, always or never", "RAILSPINE_COLOR"},
+    [FLAG_QUIET] = {"quiet", 'q', NULL, "print no warnings", NULL},
+    [FLAG_HELP] = {"help", 'h', NULL, "show this", NULL},
+};
+
+void print_flags(const command *verb)
+{
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        if ((verb->flags & TAKES(i)) == 0)
+            continue;
+        char spelling[48];
+        snprintf(spelling, sizeof spelling, "--%s %s", flags[i].name,
+                 flags[i].value != NULL ? flags[i].value : "");
+        if (flags[i].letter != 0)
+            printf("  -%c, %-21s %s\n", flags[i].letter, spelling, flags[i].help);
+        else
+            printf("      %-21s %s\n", spelling, flags[i].help);
+    }
+}
+
+/* The flag that an argument spells, or FLAG_COUNT. *attached gets a value joined to it, if any. */
+static int identify(const char *argument, const char **attached)
+{
+    bool is_long = argument[1] == '-';
+    size_t length = is_long ? strcspn(argument, "=") : 2;
+    *attached = argument[length] != '\0' ? argument + length + (argument[length] == '=') : NULL;
+    int found = 0;
+    while (found < FLAG_COUNT &&
+           !(is_long ? strlen(flags[found].name) == length - 2 &&
+                           strncmp(argument + 2, flags[found].name, length - 2) == 0
+                     : argument[1] == flags[found].letter))
+        found++;
+    return found;
+}
+
+static bool reject_flag(const command *verb, const char *argument, bool known, rspn_error *err)
+{
+    const char *names[FLAG_COUNT];
+    int count = 0;
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (verb->flags & TAKES(i))
+            names[count++] = flags[i].name;
+    char typed[64];
+    snprintf(typed, sizeof typed, "%.*s", (int)strcspn(argument, "="), argument);
+    const char *nearest = known || strlen(typed) < 3 ? NULL : rspn_suggest(typed, names, count);
+    char help[128];
+    if (nearest != NULL)
+        snprintf(help, sizeof help, "did you mean `--%s`?", nearest);
+    else if ((verb->flags & TAKES(FLAG_MINBYTES)) && argument[1] != '-')
+        snprintf(help, sizeof help,
+                 "of an nccl-tests line only -b, -e, -f and -i carry over; -g is --gpus-per-node");
+    else
+        snprintf(help, sizeof help, "see `railspine %s --help`", verb->name);
+    return misuse(err, help, "`%s` has no flag `%s`", verb->name, typed);
+}
+
+static bool take_flag(const command *verb, char *const *arguments, int count, int *at,
+                      invocation *call, rspn_error *err)
+{
+    const char *argument = arguments[*at];
+    const char *value = NULL;
+    int which = identify(argument, &value);
+    if (which == FLAG_COUNT || (verb->flags & TAKES(which)) == 0 ||
+        (flags[which].value == NULL && value != NULL))
+        return reject_flag(verb, argument, which != FLAG_COUNT && value == NULL, err);
+    if (flags[which].value != NULL && value == NULL) {
+        if (*at + 1 == count || strncmp(arguments[*at + 1], "--", 2) == 0)
+            return misuse(err, flags[which].help, "`%s` needs a value", argument);
+        value = arguments[++*at];
+    }
+    call->values[which] = value != NULL ? value : "";
+    if (which == FLAG_SET)
+        call->settings[call->setting_count++] = value;
+    return true;
+}
+
+static bool check_complete(const command *verb, const invocation *call, rspn_error *err)
+{
+    char usage[128];
+    snprintf(usage, sizeof usage, "usage: railspine %s %s", verb->name, verb->operands);
+    if (call->operand_count < verb->least_operands)
+        return misuse(err, usage, "`%s` needs %s", verb->name, verb->operands);
+    if (call->operand_count > verb->most_operands)
+        return misuse(err, usage, "`%s` does not take `%.80s`", verb->name,
+                      call->operands[verb->most_operands]);
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if ((verb->required & TAKES(i)) && call->values[i] == NULL)
+            return misuse(err, flags[i].help, "`%s` needs --%s %s", verb->name, flags[i].name,
+                          flags[i].value);
+    for (int i = 0; i < call->setting_count && verb != &simulate_command; i++)
+        if (strncmp(call->settings[i], "job.", strlen("job.")) == 0)
+            return misuse(err, "", "`%s` has no job for `--set %.80s` to change", verb->name,
+                          call->settings[i]);
+    return true;
+}
+
+/* Not getopt_long, which would run an abbreviated flag. */
+bool parse_flags(const command *verb, int count, char *const *arguments, invocation *call,
+                 rspn_error *err)
+{
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        const char *value = flags[i].variable != NULL && (verb->flags & TAKES(i))
+                                ? getenv(flags[i].variable)
+                                : NULL;
+        call->values[i] = value != NULL && *value != '\0' ? value : NULL;
+    }
+    bool only_operands = false;
+    for (int at = 0; at < count; at++) {
+        if (only_operands || arguments[at][0] != '-' || arguments[at][1] == '\0')
+            call->operands[call->operand_count++] = arguments[at];
+        else if (strcmp(arguments[at], "--") == 0)
+            only_operands = true;
+        else if (!take_flag(verb, arguments, count, &at, call, err))
+            return false;
+    }
+    return call->values[FLAG_HELP] != NULL || check_complete(verb, call, err);
+}
+
+rspn_load_options load_options(const invocation *call)
+{
+    rspn_load_options options = RSPN_LOAD_OPTIONS_INIT;
+    options.settings = call->settings;
+    options.setting_count = call->setting_count;
+    return options;
+}
+
+static bool read_whole(const invocation *call, flag which, uint64_t least, uint64_t most,
+                       uint64_t *out, rspn_error *err)
+{
+    const char *text = call->values[which];
+    if (text == NULL)
+        return true;
+    errno = 0;
+    unsigned long long number = strtoull(text, NULL, 10);
+    if (*text == '\0' || text[strspn(text, "0123456789")] != '\0' || errno != 0 || number < least ||
+        number > most)
+        return misuse(err, "", "--%s must be a whole number from %llu to %llu, not `%.80s`",
+                      flags[which].name, (unsigned long long)least, (unsigned long long)most, text);
+    *out = number;
+    return true;
+}
+
+bool flag_count(const invocation *call, flag which, int *out, rspn_error *err)
+{
+    uint64_t number = (uint64_t)*out;
+    bool done = read_whole(call, which, 1, INT_MAX, &number, err);
+    *out = (int)number;
+    return done;
+}
+
+bool flag_seed(const invocation *call, uint64_t *out, rspn_error *err)
+{
+    return read_whole(call, FLAG_SEED, 0, UINT64_MAX, out, err);
+}
+
+bool flag_size(const invocation *call, flag which, double *out, rspn_error *err)
+{
+    char name[32];
+    snprintf(name, sizeof name, "--%s", flags[which].name);
+    return call->values[which] == NULL ||
+           rspn_size_parse(call->values[which], name, out, err) == RSPN_OK;
+}
+
+bool flag_choice(const invocation *call, flag which, const char *const *choices, int count,
+                 int *out, rspn_error *err)
+{
+    for (int i = 0; i < count && call->values[which] != NULL; i++) {
+        if (strcasecmp(call->values[which], choices[i]) == 0) {
+            *out = i;
+            return true;
+        }
+    }
+    return call->values[which] == NULL || misuse(err, flags[which].help, "--%s cannot be `%.80s`",
+                                                 flags[which].name, call->values[which]);
+}

@@ -1,0 +1,141 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+static const command *const commands[] = {
+    &simulate_command, &collective_command, &flows_command,
+    &estimate_command, &inspect_command,    &export_command,
+};
+
+static void print_overview(FILE *to)
+{
+    fputs("Examples:\n"
+          "  railspine simulate dgx-h100:32 llama3-70b\n"
+          "  railspine collective cluster.yaml --op all_reduce -b 8 -e 8G -f 2\n"
+          "  railspine inspect cluster.yaml\n\n"
+          "Usage: railspine VERB CLUSTER [flags]\n\n",
+          to);
+    for (int i = 0; i < COUNT(commands); i++)
+        fprintf(to, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nA CLUSTER is a file, or a node type and a count. `railspine VERB --help` lists a "
+          "verb's flags.\n",
+          to);
+}
+
+static void print_help(const command *verb)
+{
+    printf("Examples:\n%s\nUsage: railspine %s %s [flags]\n%s\n\n", verb->examples, verb->name,
+           verb->operands, verb->summary);
+    print_flags(verb);
+}
+
+static bool find_command(const char *name, const command **verb, rspn_error *err)
+{
+    const char *names[COUNT(commands)];
+    for (int i = 0; i < COUNT(commands); i++) {
+        names[i] = commands[i]->name;
+        *verb = commands[i];
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    }
+    const char *nearest = rspn_suggest(name, names, COUNT(commands));
+    char help[64] = "see `railspine --help`";
+    if (nearest != NULL)
+        snprintf(help, sizeof help, "did you mean `%s`?", nearest);
+    return misuse(err, help, "there is no verb `%.80s`", name);
+}
+
+static bool choose_color(invocation *call, rspn_error *err)
+{
+    enum { AUTO, ALWAYS, NEVER };
+    static const char *const choices[] = {"auto", "always", "never"};
+    const char *refused = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    int when = AUTO;
+    bool done = flag_choice(call, FLAG_COLOR, choices, COUNT(choices), &when, err);
+    call->color = when == ALWAYS ||
+                  (when == AUTO && isatty(STDERR_FILENO) && (refused == NULL || *refused == '\0') &&
+                   (terminal == NULL || strcmp(terminal, "dumb") != 0));
+    return done;
+}
+
+static bool answer(const command *verb, const invocation *call, const rspn_cluster *cluster,
+                   rspn_output **output, bool *found, rspn_error *err)
+{
+    static const char *const levels[] = {"error", "warning"};
+    int fail_on_warning = 0;
+    rspn_render_options rendering = RSPN_RENDER_OPTIONS_INIT;
+    rspn_result *result = NULL;
+    bool done = flag_choice(call, FLAG_FAIL_ON, levels, COUNT(levels), &fail_on_warning, err) &&
+                choose_format(call, &rendering, err) && verb->ask(call, cluster, &result, err) &&
+                rspn_result_render(result, &rendering, output, err) == RSPN_OK;
+    if (done && call->values[FLAG_QUIET] == NULL)
+        print_findings(result, call->color);
+    *found = done && fail_on_warning && rspn_result_count(result, "findings") > 0;
+    rspn_result_free(result);
+    return done;
+}
+
+static bool run(const command *verb, const invocation *call, bool *found, rspn_error *err)
+{
+    rspn_load_options loading = load_options(call);
+    rspn_cluster *cluster = NULL;
+    rspn_output *output = NULL;
+    bool done = check_destination(call, err) &&
+                (verb->reads_captures ||
+                 rspn_cluster_load(call->operands[0], &loading, &cluster, err) == RSPN_OK) &&
+                (verb->ask != NULL ? answer(verb, call, cluster, &output, found, err)
+                                   : verb->write(call, cluster, &output, err)) &&
+                deliver(call, output, err);
+    rspn_output_free(output);
+    rspn_cluster_free(cluster);
+    return done;
+}
+
+static bool dispatch(int count, char **arguments, invocation *call, bool *found, rspn_error *err)
+{
+    bool help = strcmp(arguments[0], "help") == 0 || strcmp(arguments[0], "--help") == 0 ||
+                strcmp(arguments[0], "-h") == 0;
+    if (help && count == 1) {
+        print_overview(stdout);
+        return true;
+    }
+    if (strcmp(arguments[0], "--version") == 0) {
+        puts("railspine " RSPN_VERSION);
+        return true;
+    }
+    const command *verb = NULL;
+    if (!find_command(arguments[help], &verb, err) ||
+        (!help &&
+         !(parse_flags(verb, count - 1, arguments + 1, call, err) && choose_color(call, err))))
+        return false;
+    if (!help && call->values[FLAG_HELP] == NULL)
+        return run(verb, call, found, err);
+    print_help(verb);
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    rspn_error err = {0};
+    invocation call = {.operands = calloc((size_t)argc, sizeof(char *)),
+                       .settings = calloc((size_t)argc, sizeof(char *))};
+    bool found = false;
+    bool done = call.operands != NULL && call.settings != NULL
+                    ? dispatch(argc - 1, argv + 1, &call, &found, &err)
+                    : out_of_memory(&err);
+    if (!done)
+        print_error(&err, call.color);
+    free(call.operands);
+    free(call.settings);
+    if (done)
+        return found ? EXIT_FINDINGS : EXIT_CLEAN;
+    return err.status == RSPN_E_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
+}

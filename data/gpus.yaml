@@ -1,0 +1,105 @@
+# Rates are dense (no sparsity), and link speeds are each way.
+#   matmul_efficiency     the best matmul measured, over the BF16 peak
+#   attention_efficiency  a fused attention kernel, over the BF16 peak
+#   nvlink_efficiency     what a large ring moves, over the NVLink speed
+#   mesh                  GPUs are cabled to each other, with no switch
+v100:
+  board: dgx-v100
+  bf16: [125TFLOP/s, unverified] # FP16: Volta has no BF16
+  matmul_efficiency: [0.8, assumed]
+  attention_efficiency: [0.35, assumed]
+  memory: [32GiB, unverified]
+  memory_speed: [900GB/s, unverified]
+  nvlink_speed: [150GB/s, ml-engineering]
+  nvlink_efficiency: [0.8, nccl]
+  pcie_speed: [15.75GB/s, unverified]
+  ll_limit: [39GB/s, nccl]
+a100-80gb: &a100
+  board: dgx-a100
+  bf16: [312TFLOP/s, ml-engineering]
+  matmul_efficiency: [0.869, ml-engineering]
+  attention_efficiency: [0.55, flash-attention]
+  memory: [80GiB, ml-engineering]
+  memory_speed: [2TB/s, ml-engineering]
+  nvlink_speed: [300GB/s, ml-engineering]
+  nvlink_efficiency: [0.783, ml-engineering]
+  pcie_speed: [31.5GB/s, ml-engineering]
+  ll_limit: [87.7GB/s, nccl]
+a100-40gb:
+  <<: *a100
+  memory: [40GiB, ml-engineering]
+  memory_speed: [1.555TB/s, unverified]
+h100: &h100
+  board: dgx-h100
+  bf16: [989TFLOP/s, ml-engineering]
+  fp8: [1979TFLOP/s, ml-engineering]
+  matmul_efficiency: [0.803, ml-engineering]
+  attention_efficiency: [0.52, flash-attention]
+  memory: [80GiB, ml-engineering]
+  memory_speed: [3.35TB/s, ml-engineering]
+  nvlink_speed: [450GB/s, ml-engineering]
+  nvlink_efficiency: [0.817, ml-engineering]
+  pcie_speed: [63GB/s, ml-engineering]
+  ll_limit: [141GB/s, nccl]
+h800:
+  <<: *h100
+  nvlink_speed: [200GB/s, unverified]
+h200: &h200
+  <<: *h100
+  board: dgx-h200
+  memory: [141GiB, ml-engineering]
+  memory_speed: [4.8TB/s, ml-engineering]
+gh200:
+  <<: *h100
+  board: gh200-quad
+  matmul_efficiency: [0.838, ml-engineering]
+  memory: [96GiB, ml-engineering]
+  memory_speed: [4TB/s, ml-engineering]
+  mesh: [true, unverified]
+b200: &b200
+  board: dgx-b200
+  bf16: [2250TFLOP/s, ml-engineering]
+  fp8: [4500TFLOP/s, ml-engineering]
+  fp4: [9000TFLOP/s, ml-engineering]
+  matmul_efficiency: [0.776, ml-engineering]
+  attention_efficiency: [0.48, assumed]
+  memory: [180GiB, ml-engineering]
+  memory_speed: [8TB/s, ml-engineering]
+  nvlink_speed: [900GB/s, ml-engineering]
+  nvlink_efficiency: [0.758, ml-engineering]
+  pcie_speed: [63GB/s, unverified]
+  ll_limit: [282GB/s, nccl]
+b300:
+  <<: *b200
+  board: dgx-b300
+  fp4: [12600TFLOP/s, ml-engineering]
+  matmul_efficiency: [0.786, ml-engineering]
+  memory: [270GiB, dgxc]
+  pcie_speed: [121GB/s, unverified]
+gb200: &gb200
+  <<: *b200
+  board: gb200-nvl72
+  bf16: [2500TFLOP/s, ml-engineering]
+  fp8: [5000TFLOP/s, ml-engineering]
+  fp4: [10000TFLOP/s, ml-engineering]
+  matmul_efficiency: [0.729, ml-engineering]
+  memory: [186GiB, ml-engineering]
+  pcie_speed: [121GB/s, unverified]
+gb300:
+  <<: *gb200
+  board: gb300-nvl72
+  fp4: [15000TFLOP/s, ml-engineering]
+  memory: [279GiB, dgxc]
+mi300x:
+  board: azure-nd-mi300x-v5
+  bf16: [1307TFLOP/s, ml-engineering]
+  fp8: [2610TFLOP/s, ml-engineering]
+  matmul_efficiency: [0.511, ml-engineering]
+  attention_efficiency: [0.25, assumed]
+  memory: [192GiB, ml-engineering]
+  memory_speed: [5.3TB/s, ml-engineering]
+  nvlink_speed: [448GB/s, ml-engineering] # xGMI: 64 GB/s to each of 7 peers
+  nvlink_efficiency: [0.75, assumed]
+  mesh: [true, ml-engineering]
+  pcie_speed: [63GB/s, unverified]
+  ll_limit: [141GB/s, assumed]

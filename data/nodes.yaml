@@ -1,0 +1,71 @@
+# nics are those on the compute fabric. Unless stated, a node has two CPU sockets, its NVLink
+# domain is its own GPUs, and each GPU shares a PCIe switch with its nearest NICs alone.
+dgx-v100:
+  gpu: v100
+  network: infiniband
+  gpus: [8, unverified]
+  nics: [4, unverified]
+  nic_speed: [100Gb/s, unverified]
+dgx-a100:
+  gpu: a100-80gb
+  network: infiniband
+  gpus: [8, unverified]
+  nics: [8, unverified]
+  nic_speed: [200Gb/s, unverified]
+  pcie_switches: [4, unverified]
+dgx-h100: &dgx
+  gpu: h100
+  network: infiniband
+  gpus: [8, dgxc]
+  nics: [8, dgxc]
+  nic_speed: [400Gb/s, dgxc]
+dgx-h200: {<<: *dgx, gpu: h200}
+dgx-b200: {<<: *dgx, gpu: b200}
+dgx-b300: {<<: *dgx, gpu: b300, nic_speed: [800Gb/s, nvidia]}
+gb200-nvl72: &tray
+  gpu: gb200
+  network: infiniband
+  gpus: [4, nvidia]
+  domain: [72, nvidia]
+  nics: [4, nvidia]
+  nic_speed: [400Gb/s, nvidia]
+gb300-nvl72: {<<: *tray, gpu: gb300, nic_speed: [800Gb/s, nvidia]}
+gh200-quad:
+  gpu: gh200
+  network: slingshot
+  gpus: [4, unverified]
+  nics: [4, ml-engineering]
+  nic_speed: [200Gb/s, ml-engineering]
+aws-p4d:
+  gpu: a100-40gb
+  network: efa
+  gpus: [8, ml-engineering]
+  nics: [4, ml-engineering]
+  nic_speed: [100Gb/s, ml-engineering]
+aws-p5: &p5
+  gpu: h100
+  network: efa
+  gpus: [8, ml-engineering]
+  nics: [32, ml-engineering]
+  nic_speed: [100Gb/s, ml-engineering]
+aws-p5en: {<<: *p5, gpu: h200, nics: [16, ml-engineering], nic_speed: [200Gb/s, ml-engineering]}
+azure-nd-h100-v5: &azure
+  gpu: h100
+  network: infiniband
+  gpus: [8, cloud]
+  nics: [8, cloud]
+  nic_speed: [400Gb/s, cloud]
+azure-nd-mi300x-v5: {<<: *azure, gpu: mi300x}
+gcp-a3-high: &a3
+  gpu: h100
+  network: tcp
+  gpus: [8, ml-engineering]
+  nics: [4, ml-engineering]
+  nic_speed: [200Gb/s, ml-engineering]
+gcp-a3-mega: {<<: *a3, nics: [8, ml-engineering]}
+gcp-a3-ultra:
+  gpu: h200
+  network: roce
+  gpus: [8, unverified]
+  nics: [8, unverified]
+  nic_speed: [400Gb/s, unverified]

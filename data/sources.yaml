@@ -1,0 +1,12 @@
+# Every figure in this folder is written as [value, source], with a source from this list.
+ml-engineering: "Stas Bekman, Machine Learning Engineering Open Book (stas00/ml-engineering, 744d01e): compute/accelerator and network"
+dgxc: "NVIDIA/dgxc-benchmarking (841f546), README"
+nvidia: "NVIDIA system manuals and DGX SuperPOD reference architectures, second-hand"
+cloud: "The cloud's own description of the instance type, second-hand"
+nccl: "NVIDIA/nccl 2.30.7 (5067397c): src/graph/tuning.cc, topo.h and src/include/device.h"
+megatron: "NVIDIA/Megatron-LM (d98e8a6): megatron/core/distributed and training/arguments.py"
+flash-attention: "Share of peak reached by FlashAttention-2 on A100 (50-73%, arXiv 2307.08691) and FlashAttention-3 on H100 (up to 75%, arXiv 2407.08608); we take a value inside the range, for forward and backward together"
+llama3: "The Llama 3 Herd of Models (arXiv 2407.21783), table 3"
+framing: "Arithmetic on the protocol's headers at its usual MTU"
+unverified: "A published figure that we could not confirm at its origin"
+assumed: "Our estimate; no measurement backs it"

@@ -1,0 +1,44 @@
+/* A cluster: nodes, fabric and faults (docs/cluster-file.md). */
+#ifndef RAILSPINE_CLUSTER_H
+#define RAILSPINE_CLUSTER_H
+
+#include <railspine/result.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Immutable once loaded, so threads may share one. */
+typedef struct rspn_cluster rspn_cluster;
+
+/* For clusters and jobs alike. */
+typedef struct {
+    size_t size;
+    const char *text; /* if not NULL, is read in place of the file, which then only names it */
+    const char *const *settings; /* overrides: "cluster.fabric.routing=ecmp", "job.parallel.tp=4" */
+    int setting_count;
+} rspn_load_options;
+
+#define RSPN_LOAD_OPTIONS_INIT                                                                     \
+    {                                                                                              \
+        sizeof(rspn_load_options), NULL, NULL, 0                                                   \
+    }
+
+/* source is a YAML or JSON file, "-" for standard input, or TYPE:COUNT such as "dgx-h100:32".
+ * Warnings about it appear among the findings of every result that uses it. */
+rspn_status rspn_cluster_load(const char *source, const rspn_load_options *options,
+                              rspn_cluster **out, rspn_error *err);
+
+void rspn_cluster_free(rspn_cluster *cluster);
+
+/* Counts, oversubscription, bisection and diameter. */
+rspn_status rspn_cluster_inspect(const rspn_cluster *cluster, rspn_result **out, rspn_error *err);
+
+/* The cluster in a format for other programs: "yaml" or "json", which load back as this cluster. */
+rspn_status rspn_cluster_export(const rspn_cluster *cluster, const char *format, rspn_output **out,
+                                rspn_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,43 @@
+/* A training job (docs/job-file.md), and the prediction of its step. */
+#ifndef RAILSPINE_JOB_H
+#define RAILSPINE_JOB_H
+
+#include <stdint.h>
+
+#include <railspine/cluster.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Immutable once loaded, so threads may share one. */
+typedef struct rspn_job rspn_job;
+
+/* source is a YAML or JSON file, "-" for standard input, or a model's name such as "llama3-70b". */
+rspn_status rspn_job_load(const char *source, const rspn_load_options *options, rspn_job **out,
+                          rspn_error *err);
+
+void rspn_job_free(rspn_job *job);
+
+typedef struct {
+    size_t size;
+    uint64_t seed;  /* of ECMP's hash */
+    bool exact;     /* send every message; slow */
+    bool no_advice; /* skip the runs that try changes */
+    int steps;      /* that the slowest job runs, where jobs share links */
+} rspn_simulate_options;
+
+#define RSPN_SIMULATE_OPTIONS_INIT                                                                 \
+    {                                                                                              \
+        sizeof(rspn_simulate_options), 0, false, false, 16                                         \
+    }
+
+/* Runs the jobs side by side, each on its own nodes. A job that does not fit in memory is still
+ * timed. Advice is for the first job. */
+rspn_status rspn_simulate(const rspn_cluster *cluster, const rspn_job *const *jobs, int job_count,
+                          const rspn_simulate_options *options, rspn_result **out, rspn_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

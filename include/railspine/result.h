@@ -1,0 +1,59 @@
+/* The answer to any question: a tree with the fields of the command's JSON (docs/results.md). */
+#ifndef RAILSPINE_RESULT_H
+#define RAILSPINE_RESULT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <railspine/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rspn_result rspn_result;
+
+/* A path is like "jobs[0].exposed_s.tp". Where it leads to nothing of the type asked for, the
+ * answer is NaN, NULL or 0. A flag reads as the number 0 or 1. Text is borrowed from the result. */
+double rspn_result_number(const rspn_result *result, const char *path);
+const char *rspn_result_text(const rspn_result *result, const char *path);
+int rspn_result_count(const rspn_result *result, const char *path);
+
+void rspn_result_free(rspn_result *result);
+
+typedef enum {
+    RSPN_FORMAT_TABLE,
+    RSPN_FORMAT_JSON,
+    RSPN_FORMAT_CSV,
+} rspn_format;
+
+typedef struct {
+    size_t size;
+    rspn_format format;
+    bool no_headers; /* only the rows of a table or CSV */
+} rspn_render_options;
+
+#define RSPN_RENDER_OPTIONS_INIT                                                                   \
+    {                                                                                              \
+        sizeof(rspn_render_options), RSPN_FORMAT_TABLE, false                                      \
+    }
+
+/* Text that the library made. */
+typedef struct rspn_output rspn_output;
+
+/* options may be NULL, here and in every call that takes some, for the defaults. */
+rspn_status rspn_result_render(const rspn_result *result, const rspn_render_options *options,
+                               rspn_output **out, rspn_error *err);
+
+/* Borrowed from the output. */
+const char *rspn_output_text(const rspn_output *output);
+
+/* Writes the file whole or not at all. */
+rspn_status rspn_output_save(const rspn_output *output, const char *path, rspn_error *err);
+
+void rspn_output_free(rspn_output *output);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,75 @@
+/* How long traffic takes on a cluster: a collective, a list of transfers, and the whiteboard
+ * estimate. */
+#ifndef RAILSPINE_TRAFFIC_H
+#define RAILSPINE_TRAFFIC_H
+
+#include <stdint.h>
+
+#include <railspine/cluster.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    size_t size;
+    uint64_t seed;         /* of ECMP's hash */
+    bool exact;            /* send every message; slow */
+    const char *algorithm; /* NULL: the fastest */
+    const char *protocol;  /* likewise */
+    /* Which GPUs take part; NULL or 0 leaves each open. */
+    const char *nodelist; /* a hostlist, in rank order */
+    const char *exclude;  /* a hostlist */
+    int nodes;            /* the first so many */
+    int gpus_per_node;
+    int gpus; /* the first so many in all */
+} rspn_collective_options;
+
+#define RSPN_COLLECTIVE_OPTIONS_INIT                                                               \
+    {                                                                                              \
+        sizeof(rspn_collective_options), 0, false, NULL, NULL, NULL, NULL, 0, 0, 0                 \
+    }
+
+/* What nccl-tests should show. op is "all_reduce", "all_gather", "reduce_scatter", "broadcast",
+ * "reduce", "alltoall" or "sendrecv", and the sizes mean what they mean there. */
+rspn_status rspn_collective(const rspn_cluster *cluster, const char *op, const double *sizes_bytes,
+                            int size_count, const rspn_collective_options *options,
+                            rspn_result **out, rspn_error *err);
+
+typedef struct {
+    size_t size;
+    uint64_t seed;
+    const char *node; /* whose bandwidth the formula takes; NULL: the first */
+} rspn_estimate_options;
+
+#define RSPN_ESTIMATE_OPTIONS_INIT                                                                 \
+    {                                                                                              \
+        sizeof(rspn_estimate_options), 0, NULL                                                     \
+    }
+
+/* The whiteboard formula for a collective on all GPUs, beside the simulated time. */
+rspn_status rspn_estimate(const rspn_cluster *cluster, const char *op, double size_bytes,
+                          const rspn_estimate_options *options, rspn_result **out, rspn_error *err);
+
+typedef struct {
+    size_t size;
+    uint64_t seed;
+    const char *text; /* if not NULL, is read in place of the file, which then only names it */
+    bool ideal;       /* no latency and no protocol overhead */
+    bool paths;       /* list the resources, and those that each flow uses */
+    bool stats;       /* time the solver */
+} rspn_flows_options;
+
+#define RSPN_FLOWS_OPTIONS_INIT                                                                    \
+    {                                                                                              \
+        sizeof(rspn_flows_options), 0, NULL, false, false, false                                   \
+    }
+
+/* When each transfer ends. path is a CSV file with the columns src, dst, bytes and start_s. */
+rspn_status rspn_flows(const rspn_cluster *cluster, const char *path,
+                       const rspn_flows_options *options, rspn_result **out, rspn_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,12 @@
+/* The least that can flow, one way, between two halves of the NICs. */
+#ifndef RSPN_ANALYZE_BISECTION_H
+#define RSPN_ANALYZE_BISECTION_H
+
+#include "route/pools.h"
+
+/* Finding the worst halves is NP-hard. With few leaves every way of dealing them out is tried; with
+ * more, halves that grow around a leaf and halves of the weakest parts. So on a large irregular
+ * fabric this is an upper bound. NICs with no cable are left out. */
+double rspn_bisection_bytes_per_s(rspn_arena *arena, rspn_pools *pools);
+
+#endif

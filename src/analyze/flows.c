@@ -1,0 +1,167 @@
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include <railspine/traffic.h>
+
+#include "base/numeric.h"
+#include "base/source.h"
+#include "cluster/assume.h"
+#include "cluster/names.h"
+#include "flow/engine.h"
+#include "route/router.h"
+#include "workload/flow_list.h"
+
+typedef struct {
+    const rspn_cluster *cluster;
+    const char *path;
+    rspn_flows_options options;
+} flow_request;
+
+typedef struct {
+    const rspn_answer *answer;
+    const rspn_source *source;
+    rspn_router *router;
+    rspn_flow_list flows;
+    rspn_stream *streams;
+    double *finishes_s;
+} flow_run;
+
+typedef struct {
+    double start_s;
+    int flow;
+} arrival;
+
+/* Each flow is its own queue pair, so two between the same GPUs may hash apart. */
+static bool route_flows(flow_run *run, rspn_error *err)
+{
+    rspn_arena *scratch = run->answer->scratch;
+    run->streams = RSPN_NEW(scratch, rspn_stream, run->flows.count);
+    for (int i = 0; i < run->flows.count; i++) {
+        const rspn_flow *flow = &run->flows.items[i];
+        double wire_s = 0;
+        rspn_error fault;
+        if (!rspn_route_gpus(run->router, flow->from, flow->to, i, &wire_s, &fault))
+            return rspn_fail(err, fault.code, ((rspn_place){run->source, flow->line, 1}),
+                             "%s" RSPN_HELP "%s", fault.message, fault.help);
+        run->streams[i] = (rspn_stream){rspn_ledger_take(&run->router->ledger, scratch),
+                                        flow->bytes, INFINITY, wire_s};
+    }
+    return true;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const arrival *a = left;
+    const arrival *b = right;
+    return a->start_s != b->start_s ? rspn_order(a->start_s, b->start_s) : a->flow - b->flow;
+}
+
+/* One timer at a time stands for the flows that have yet to start. */
+static void solve(flow_run *run)
+{
+    rspn_arena *scratch = run->answer->scratch;
+    int count = run->flows.count;
+    arrival *arrivals = RSPN_NEW(scratch, arrival, count);
+    for (int i = 0; i < count; i++)
+        arrivals[i] = (arrival){run->flows.items[i].start_s, i};
+    qsort(arrivals, (size_t)count, sizeof *arrivals, by_start);
+    run->finishes_s = RSPN_NEW(scratch, double, count);
+    rspn_engine *engine = rspn_engine_new(scratch, &run->router->ledger.capacities);
+    rspn_engine_wake(engine, arrivals[0].start_s, RSPN_NONE);
+    int next = 0;
+    for (rspn_event event; rspn_engine_next(engine, &event);) {
+        if (event.tag != RSPN_NONE) {
+            run->finishes_s[event.tag] = rspn_engine_now_s(engine);
+            continue;
+        }
+        for (double due_s = arrivals[next].start_s; next < count && arrivals[next].start_s == due_s;
+             next++)
+            rspn_engine_start(engine, &run->streams[arrivals[next].flow], arrivals[next].flow);
+        if (next < count)
+            rspn_engine_wake(engine, arrivals[next].start_s, RSPN_NONE);
+    }
+}
+
+static void add_path(rspn_arena *arena, rspn_value *flow, rspn_shape shape)
+{
+    rspn_value *path = rspn_add(arena, flow, "path", RSPN_LIST);
+    for (int i = 0; i < shape.count; i++) {
+        rspn_value *use = rspn_add(arena, path, NULL, RSPN_MAP);
+        rspn_add_number(arena, use, "resource", shape.uses[i].resource);
+        rspn_add_number(arena, use, "weight", shape.uses[i].weight);
+    }
+}
+
+static void add_flows(const flow_run *run, bool paths)
+{
+    const rspn_answer *answer = run->answer;
+    rspn_value *list = rspn_add(answer->arena, answer->root, "flows", RSPN_LIST);
+    for (int i = 0; i < run->flows.count; i++) {
+        const rspn_flow *flow = &run->flows.items[i];
+        rspn_value *item = rspn_add(answer->arena, list, NULL, RSPN_MAP);
+        rspn_add_text(answer->arena, item, "src",
+                      rspn_device_name(answer->scratch, run->router->graph, flow->from));
+        rspn_add_text(answer->arena, item, "dst",
+                      rspn_device_name(answer->scratch, run->router->graph, flow->to));
+        rspn_add_number(answer->arena, item, "bytes", flow->bytes);
+        rspn_add_number(answer->arena, item, "start_s", flow->start_s);
+        rspn_add_number(answer->arena, item, "finish_s", run->finishes_s[i]);
+        if (paths)
+            add_path(answer->arena, item, run->streams[i].shape);
+    }
+}
+
+static void add_resources(const rspn_answer *answer, const rspn_ledger *ledger)
+{
+    rspn_value *list = rspn_add(answer->arena, answer->root, "resources", RSPN_LIST);
+    for (int i = 0; i < ledger->capacities.count; i++) {
+        rspn_value *item = rspn_add(answer->arena, list, NULL, RSPN_MAP);
+        rspn_add_text(answer->arena, item, "name", rspn_resource_name(answer->scratch, ledger, i));
+        rspn_add_number(answer->arena, item, "bytes_per_s", ledger->capacities.items[i]);
+    }
+}
+
+static double processor_time_s(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static bool time_flows(const rspn_answer *answer, const void *context, rspn_error *err)
+{
+    const flow_request *request = context;
+    const rspn_flows_options *options = &request->options;
+    const rspn_graph *graph = request->cluster->graph;
+    flow_run run = {.answer = answer};
+    run.router = rspn_router_new(
+        answer->scratch, graph,
+        (rspn_router_options){graph->spec->fabric.routing, options->seed, options->ideal});
+    if (!rspn_source_open(answer->scratch, request->path, options->text, &run.source, err) ||
+        !rspn_flow_list_read(answer->scratch, graph, run.source, &run.flows, err) ||
+        !route_flows(&run, err))
+        return false;
+    double began_s = processor_time_s();
+    solve(&run);
+    double solve_s = processor_time_s() - began_s;
+    add_flows(&run, options->paths);
+    if (options->paths)
+        add_resources(answer, &run.router->ledger);
+    if (options->stats)
+        rspn_add_number(answer->arena, rspn_add(answer->arena, answer->root, "stats", RSPN_MAP),
+                        "solve_s", solve_s);
+    rspn_assume_flows(answer, request->cluster, options->seed);
+    if (options->ideal)
+        rspn_assume(answer, "Links run at their line rates, with no latency.");
+    rspn_add_flag(answer->arena, answer->root, "validated", false);
+    return true;
+}
+
+rspn_status rspn_flows(const rspn_cluster *cluster, const char *path,
+                       const rspn_flows_options *options, rspn_result **out, rspn_error *err)
+{
+    flow_request request = {cluster, path, RSPN_FLOWS_OPTIONS_INIT};
+    rspn_options_take(&request.options, sizeof request.options, options);
+    return rspn_ask("railspine.flows/1", time_flows, &request, out, err);
+}

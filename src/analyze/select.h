@@ -1,0 +1,16 @@
+/* The GPUs that a collective runs on. */
+#ifndef RSPN_ANALYZE_SELECT_H
+#define RSPN_ANALYZE_SELECT_H
+
+#include <railspine/traffic.h>
+
+#include "cluster/graph.h"
+
+typedef struct {
+    rspn_ints nodes, gpus; /* in rank order; at least two GPUs */
+} rspn_selection;
+
+bool rspn_select(rspn_arena *arena, const rspn_graph *graph, const rspn_collective_options *options,
+                 rspn_selection *out, rspn_error *err);
+
+#endif

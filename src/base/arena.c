@@ -1,0 +1,231 @@
+#include "base/arena.h"
+
+#include <limits.h>
+#include <locale.h>
+#include <setjmp.h>
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PAGE_BYTES = 32 * 1024 };
+
+/* Smaller allocations share a page; under a sanitizer none do, so that overruns show. */
+#ifdef RSPN_SANITIZED
+enum { OWN_BLOCK_BYTES = 1 };
+#else
+enum { OWN_BLOCK_BYTES = 2048 };
+#endif
+
+typedef struct block {
+    alignas(max_align_t) struct block *next;
+    struct block **link; /* the pointer that points here */
+} block;
+
+typedef struct deferred {
+    struct deferred *next;
+    void (*release)(void *);
+    void *object;
+} deferred;
+
+struct rspn_arena {
+    jmp_buf *exhausted;
+    block *blocks;
+    char *page;
+    size_t page_left;
+    deferred *deferred;
+    rspn_arena *children, *sibling, **link;
+};
+
+static _Noreturn void exhaust(const rspn_arena *arena)
+{
+    longjmp(*arena->exhausted, 1);
+}
+
+static size_t bytes_for(const rspn_arena *arena, size_t count, size_t size)
+{
+    if (size != 0 && count > SIZE_MAX / 4 / size)
+        exhaust(arena);
+    size_t unit = OWN_BLOCK_BYTES > 1 ? alignof(max_align_t) : 1;
+    size_t bytes = (count * size + unit - 1) / unit * unit;
+    return bytes > 0 ? bytes : unit;
+}
+
+static void *relink(block *moved)
+{
+    *moved->link = moved;
+    if (moved->next != NULL)
+        moved->next->link = &moved->next;
+    return moved + 1;
+}
+
+static void *new_block(rspn_arena *arena, size_t bytes)
+{
+    block *fresh = calloc(1, sizeof *fresh + bytes);
+    if (fresh == NULL)
+        exhaust(arena);
+    fresh->next = arena->blocks;
+    fresh->link = &arena->blocks;
+    return relink(fresh);
+}
+
+void *rspn_arena_array(rspn_arena *arena, size_t count, size_t size)
+{
+    size_t bytes = bytes_for(arena, count, size);
+    if (bytes >= OWN_BLOCK_BYTES)
+        return new_block(arena, bytes);
+    if (bytes > arena->page_left) {
+        arena->page = new_block(arena, PAGE_BYTES);
+        arena->page_left = PAGE_BYTES;
+    }
+    void *memory = arena->page;
+    arena->page += bytes;
+    arena->page_left -= bytes;
+    return memory;
+}
+
+void *rspn_arena_grow(rspn_arena *arena, void *items, int *capacity, size_t needed, size_t size)
+{
+    if (needed > INT_MAX)
+        exhaust(arena);
+    size_t old = (size_t)*capacity;
+    size_t wanted = needed > 2 * old || 2 * old > INT_MAX ? needed : 2 * old;
+    void *grown = NULL;
+    if (items != NULL && bytes_for(arena, old, size) >= OWN_BLOCK_BYTES) {
+        block *moved = realloc((block *)items - 1, sizeof *moved + bytes_for(arena, wanted, size));
+        if (moved == NULL)
+            exhaust(arena);
+        grown = relink(moved);
+    } else {
+        grown = rspn_arena_array(arena, wanted, size);
+        if (items != NULL)
+            memcpy(grown, items, old * size);
+    }
+    *capacity = (int)wanted;
+    return grown;
+}
+
+void *rspn_arena_copy(rspn_arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = rspn_arena_array(arena, count, size);
+    if (count > 0)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+int *rspn_arena_unset(rspn_arena *arena, int count)
+{
+    int *items = RSPN_NEW(arena, int, count);
+    for (int i = 0; i < count; i++)
+        items[i] = RSPN_NONE;
+    return items;
+}
+
+char *rspn_arena_text(rspn_arena *arena, const char *text, size_t length)
+{
+    return memcpy(rspn_arena_array(arena, length + 1, 1), text, length);
+}
+
+char *rspn_arena_string(rspn_arena *arena, const char *text)
+{
+    return rspn_arena_text(arena, text, strlen(text));
+}
+
+char *rspn_arena_printf(rspn_arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    va_end(args);
+    char *text = rspn_arena_array(arena, size, 1);
+    va_start(args, format);
+    vsnprintf(text, size, format, args);
+    va_end(args);
+    return text;
+}
+
+void rspn_arena_defer(rspn_arena *arena, void (*release)(void *), void *object)
+{
+    deferred *entry = RSPN_NEW(arena, deferred, 1);
+    *entry = (deferred){arena->deferred, release, object};
+    arena->deferred = entry;
+}
+
+rspn_arena *rspn_arena_child(rspn_arena *parent)
+{
+    rspn_arena *child = calloc(1, sizeof *child);
+    if (child == NULL)
+        exhaust(parent);
+    child->exhausted = parent->exhausted;
+    child->sibling = parent->children;
+    child->link = &parent->children;
+    if (child->sibling != NULL)
+        child->sibling->link = &child->sibling;
+    parent->children = child;
+    return child;
+}
+
+void rspn_arena_free(rspn_arena *arena)
+{
+    if (arena == NULL)
+        return;
+    for (rspn_arena *child = arena->children, *next = NULL; child != NULL; child = next) {
+        next = child->sibling;
+        rspn_arena_free(child);
+    }
+    for (const deferred *entry = arena->deferred; entry != NULL; entry = entry->next)
+        entry->release(entry->object);
+    for (block *each = arena->blocks, *next = NULL; each != NULL; each = next) {
+        next = each->next;
+        free(each);
+    }
+    if (arena->link != NULL)
+        *arena->link = arena->sibling;
+    if (arena->sibling != NULL)
+        arena->sibling->link = arena->link;
+    free(arena);
+}
+
+static bool out_of_memory(rspn_error *err)
+{
+    rspn_error_describe(err, RSPN_E_MEMORY, "out-of-memory", RSPN_NOWHERE, "out of memory");
+    return false;
+}
+
+static bool attempt(rspn_work *work, void *context, rspn_arena *arena, rspn_error *err)
+{
+    jmp_buf exhausted;
+    arena->exhausted = &exhausted;
+    if (setjmp(exhausted) != 0) {
+        arena->exhausted = NULL;
+        return out_of_memory(err);
+    }
+    bool done = work(arena, context, err);
+    arena->exhausted = NULL;
+    return done;
+}
+
+rspn_status rspn_guard(rspn_work *work, void *context, rspn_arena **kept, rspn_error *err)
+{
+    rspn_error unread;
+    rspn_error *fault = err != NULL ? err : &unread;
+    rspn_arena *arena = calloc(1, sizeof *arena);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    bool done = false;
+    if (arena == NULL || plain == (locale_t)0) {
+        out_of_memory(fault);
+    } else {
+        locale_t callers = uselocale(plain);
+        done = attempt(work, context, arena, fault);
+        uselocale(callers);
+    }
+    if (plain != (locale_t)0)
+        freelocale(plain);
+    if (done && kept != NULL)
+        *kept = arena;
+    else
+        rspn_arena_free(arena);
+    return done ? RSPN_OK : fault->status;
+}

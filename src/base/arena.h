@@ -1,0 +1,73 @@
+/* All memory belongs to an arena, and things that die together are freed together.
+ *
+ * Allocation never returns NULL. When memory runs out, control unwinds to the enclosing
+ * rspn_guard, which frees the whole tree of arenas and reports RSPN_E_MEMORY. So anything held
+ * across an allocation that is not memory must be registered with rspn_arena_defer. */
+#ifndef RSPN_BASE_ARENA_H
+#define RSPN_BASE_ARENA_H
+
+#include "base/error.h"
+
+/* An index that refers to nothing. */
+#define RSPN_NONE (-1)
+
+#define RSPN_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+typedef struct rspn_arena rspn_arena;
+
+typedef bool rspn_work(rspn_arena *arena, void *context, rspn_error *err);
+
+/* Runs work in a new arena and in the C locale. On success the arena goes to *kept, after which
+ * it may be read and freed but not allocated from; otherwise, or if kept is NULL, it is freed.
+ * err may be NULL. */
+rspn_status rspn_guard(rspn_work *work, void *context, rspn_arena **kept, rspn_error *err);
+
+/* An arena for scratch work. It is freed with its parent, if not before. */
+rspn_arena *rspn_arena_child(rspn_arena *parent);
+void rspn_arena_free(rspn_arena *arena);
+
+/* Calls release(object) when the arena is freed. */
+void rspn_arena_defer(rspn_arena *arena, void (*release)(void *), void *object);
+
+/* Zeroed. */
+__attribute__((returns_nonnull)) void *rspn_arena_array(rspn_arena *arena, size_t count,
+                                                        size_t size);
+__attribute__((returns_nonnull)) void *rspn_arena_copy(rspn_arena *arena, const void *items,
+                                                       size_t count, size_t size);
+char *rspn_arena_text(rspn_arena *arena, const char *text, size_t length);
+char *rspn_arena_string(rspn_arena *arena, const char *text);
+RSPN_PRINTF(2) char *rspn_arena_printf(rspn_arena *arena, const char *format, ...);
+
+/* count ints, each RSPN_NONE. */
+int *rspn_arena_unset(rspn_arena *arena, int count);
+
+/* Moves items, which came from this call on this arena or is NULL, to room for at least
+ * `needed`. The new part is not zeroed. */
+__attribute__((returns_nonnull)) void *rspn_arena_grow(rspn_arena *arena, void *items,
+                                                       int *capacity, size_t needed, size_t size);
+
+#define RSPN_NEW(arena, type, count)                                                               \
+    ((type *)rspn_arena_array(arena, (size_t)(count), sizeof(type)))
+#define RSPN_COPY(arena, type, items, count)                                                       \
+    ((type *)rspn_arena_copy(arena, items, (size_t)(count), sizeof(type)))
+
+/* A growing array. Zeroed, it is empty. */
+#define RSPN_VEC(type)                                                                             \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        int count, capacity;                                                                       \
+    }
+
+#define RSPN_RESERVE(arena, vec, needed)                                                           \
+    ((void)((size_t)(needed) > (size_t)(vec).capacity &&                                           \
+            ((vec).items = rspn_arena_grow(arena, (vec).items, &(vec).capacity, (size_t)(needed),  \
+                                           sizeof *(vec).items))))
+
+/* Appends a value, which must not itself read the vector. */
+#define RSPN_PUSH(arena, vec, ...)                                                                 \
+    (RSPN_RESERVE(arena, vec, (size_t)(vec).count + 1), (vec).items[(vec).count++] = (__VA_ARGS__))
+
+typedef RSPN_VEC(int) rspn_ints;
+typedef RSPN_VEC(double) rspn_doubles;
+
+#endif

@@ -1,0 +1,167 @@
+#include "base/csv.h"
+
+#include <string.h>
+
+#include "base/words.h"
+
+enum { MOST_TITLE_LINES = 100 };
+
+static const char *skip_padding(const rspn_csv *csv, const char *at)
+{
+    while ((*at == ' ' || *at == '\t') && *at != csv->delimiter)
+        at++;
+    return at;
+}
+
+/* From the opening quote to past the closing one; NULL if there is none. */
+static const char *read_quoted(rspn_csv *csv, const char *at)
+{
+    for (at++; *at != '\0'; at++) {
+        if (*at == '"' && *++at != '"')
+            return at;
+        csv->next_line += *at == '\n';
+        rspn_buffer_add(&csv->row, at, 1);
+    }
+    return NULL;
+}
+
+/* False if a quote is never closed. */
+static bool read_row(rspn_csv *csv)
+{
+    const char stops[] = {csv->delimiter, '\n', '\0'};
+    const char *start = csv->at;
+    const char *at = start;
+    csv->line = csv->next_line++;
+    csv->row.bytes.count = csv->cells.count = 0;
+    if (*skip_padding(csv, at) == '#' && strchr(stops, skip_padding(csv, at)[1]) != stops)
+        at += strcspn(at, "\n");
+    do {
+        at = skip_padding(csv, at + (csv->cells.count > 0));
+        rspn_cell cell = {csv->row.bytes.count, (int)(at - start) + 1};
+        RSPN_PUSH(csv->row.arena, csv->cells, cell);
+        if (*at == '"' && (at = read_quoted(csv, at)) == NULL)
+            return false;
+        rspn_buffer_add(&csv->row, at, strcspn(at, stops));
+        at += strcspn(at, stops);
+        while (csv->row.bytes.count > cell.start &&
+               strchr(" \t", csv->row.bytes.items[csv->row.bytes.count - 1]) != NULL)
+            csv->row.bytes.count--;
+        rspn_buffer_add(&csv->row, "", 1);
+    } while (*at == csv->delimiter);
+    csv->at = at + (*at == '\n');
+    return true;
+}
+
+static const char *cell_text(const rspn_csv *csv, int position)
+{
+    if (position == RSPN_NONE || position >= csv->cells.count)
+        return "";
+    const char *text = csv->row.bytes.items + csv->cells.items[position].start;
+    return text + strspn(text, " ");
+}
+
+static rspn_place cell_place(const rspn_csv *csv, int position)
+{
+    bool present = position != RSPN_NONE && position < csv->cells.count;
+    return (rspn_place){csv->source, csv->line, present ? csv->cells.items[position].column : 1};
+}
+
+static bool names_column(const rspn_csv *csv, int position, int column)
+{
+    return rspn_word_find(cell_text(csv, position), csv->columns[column].names) != RSPN_NONE;
+}
+
+static bool is_header(rspn_csv *csv)
+{
+    for (int column = 0; column < csv->column_count; column++) {
+        csv->positions[column] = RSPN_NONE;
+        for (int position = csv->cells.count - 1; position >= 0; position--)
+            if (names_column(csv, position, column))
+                csv->positions[column] = position;
+        if (csv->positions[column] == RSPN_NONE && !csv->columns[column].optional)
+            return false;
+    }
+    return true;
+}
+
+/* A repeated column, or a misspelt optional one, would otherwise be passed over in silence. */
+static bool check_header(const rspn_csv *csv, rspn_error *err)
+{
+    for (int position = 0; position < csv->cells.count; position++) {
+        for (int column = 0; column < csv->column_count; column++) {
+            const char *const *names = csv->columns[column].names;
+            const char *text = cell_text(csv, position);
+            if (position != csv->positions[column] && names_column(csv, position, column))
+                return rspn_fail(err, "duplicate-key", cell_place(csv, position),
+                                 "the column `%s` is given twice", names[0]);
+            if (csv->positions[column] == RSPN_NONE && rspn_suggest(text, names, 1) != NULL)
+                return rspn_fail(err, "unknown-key", cell_place(csv, position),
+                                 "unknown column `%.80s`" RSPN_HELP "did you mean `%s`?", text,
+                                 names[0]);
+        }
+    }
+    return true;
+}
+
+bool rspn_csv_open(rspn_arena *arena, const rspn_source *source, const rspn_column *columns,
+                   int count, rspn_csv *csv, rspn_error *err)
+{
+    *csv =
+        (rspn_csv){.source = source, .columns = columns, .column_count = count, .row.arena = arena};
+    for (const char *delimiter = ",;\t|"; *delimiter != '\0'; delimiter++) {
+        csv->delimiter = *delimiter;
+        csv->at = source->text;
+        csv->next_line = 1;
+        while (*csv->at != '\0' && csv->next_line <= MOST_TITLE_LINES && read_row(csv)) {
+            csv->width = csv->cells.count;
+            if (is_header(csv))
+                return check_header(csv, err);
+        }
+    }
+    rspn_buffer header = {.arena = arena};
+    for (int column = 0; column < count; column++)
+        rspn_buffer_printf(&header, "%s%s", column > 0 ? "," : "", columns[column].names[0]);
+    return rspn_fail(err, "missing-header", ((rspn_place){source, 1, 1}),
+                     "no row names the columns" RSPN_HELP "start the file with the line `%s`",
+                     rspn_buffer_text(&header));
+}
+
+/* Blank rows, rules of dashes, and the header again where two files were joined. */
+static bool holds_no_data(const rspn_csv *csv)
+{
+    bool blank = true;
+    for (int position = 0; blank && position < csv->cells.count; position++)
+        blank = cell_text(csv, position)[strspn(cell_text(csv, position), "-:= ")] == '\0';
+    return blank ||
+           (names_column(csv, csv->positions[0], 0) && names_column(csv, csv->positions[1], 1));
+}
+
+bool rspn_csv_next(rspn_csv *csv, bool *more, rspn_error *err)
+{
+    do {
+        *more = *csv->at != '\0';
+        if (!*more)
+            return true;
+        if (!read_row(csv))
+            return rspn_fail(err, "bad-syntax", cell_place(csv, csv->cells.count - 1),
+                             "this quote is never closed");
+    } while (holds_no_data(csv));
+    for (int position = csv->width; position < csv->cells.count; position++)
+        if (*cell_text(csv, position) != '\0')
+            return rspn_fail(err, "bad-syntax", cell_place(csv, position),
+                             "this row has more cells than the header's %d" RSPN_HELP
+                             "put quotes around a value that holds the separator",
+                             csv->width);
+    return true;
+}
+
+rspn_typed rspn_csv_cell(const rspn_csv *csv, int column)
+{
+    int position = csv->positions[column];
+    const char *text = cell_text(csv, position);
+    /* Semicolons are what a spreadsheet writes where the comma is the decimal mark. */
+    return (rspn_typed){.text = text,
+                        .what = csv->columns[column].names[0],
+                        .place = cell_place(csv, position),
+                        .decimal_comma = csv->delimiter == ';' && strchr(text, ',') != NULL};
+}

@@ -1,0 +1,17 @@
+/* YAML and JSON files, read into a tree that remembers its lines. */
+#ifndef RSPN_BASE_DOCUMENT_H
+#define RSPN_BASE_DOCUMENT_H
+
+#include "base/value.h"
+
+enum {
+    RSPN_MOST_NESTING = 32,
+    RSPN_MOST_VALUES = 1 << 23,
+    RSPN_MOST_ALIASED_VALUES = 1 << 20,
+};
+
+/* An empty source gives a null value. */
+bool rspn_document_parse(rspn_arena *arena, const rspn_source *source, rspn_value **out,
+                         rspn_error *err);
+
+#endif

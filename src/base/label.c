@@ -1,0 +1,70 @@
+#include "base/label.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static rspn_label scaled(double number, double step, const char *const *units)
+{
+    while (units[1] != NULL && number >= step) {
+        number /= step;
+        units++;
+    }
+    rspn_label label;
+    snprintf(label.text, sizeof label.text, number < 1e4 ? "%.4g %s" : "%.0f %s", number, *units);
+    return label;
+}
+
+rspn_label rspn_label_bits_per_s(double bytes_per_s)
+{
+    return scaled(8 * bytes_per_s, 1000,
+                  (const char *[]){"b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s", "Pb/s", NULL});
+}
+
+rspn_label rspn_label_bytes_per_s(double bytes_per_s)
+{
+    return scaled(bytes_per_s, 1000, (const char *[]){"B/s", "kB/s", "MB/s", "GB/s", "TB/s", NULL});
+}
+
+rspn_label rspn_label_bytes(double bytes)
+{
+    return scaled(bytes, 1024, (const char *[]){"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL});
+}
+
+rspn_label rspn_label_seconds(double seconds)
+{
+    if (seconds == 0)
+        return (rspn_label){"0 s"};
+    return scaled(seconds * 1e9, 1000, (const char *[]){"ns", "us", "ms", "s", NULL});
+}
+
+rspn_label rspn_label_count(double count)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.0f", fabs(count));
+    rspn_label label = {""};
+    size_t length = strlen(digits);
+    for (size_t i = 0, used = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            label.text[used++] = ',';
+        label.text[used++] = digits[i];
+    }
+    return label;
+}
+
+rspn_label rspn_label_exact(double number, double unit_size, const char *unit)
+{
+    rspn_label label;
+    for (int figures = 15; figures <= 17; figures++) {
+        snprintf(label.text, sizeof label.text, "%.*g%s", figures, number / unit_size, unit);
+        if (strtod(label.text, NULL) * unit_size == number)
+            break;
+    }
+    return label;
+}
+
+rspn_label rspn_label_number(double number)
+{
+    return rspn_label_exact(number, 1, "");
+}

@@ -1,0 +1,40 @@
+#include "base/load.h"
+
+#include <string.h>
+
+#include "base/document.h"
+#include "base/result.h"
+#include "base/source.h"
+#include "base/words.h"
+
+rspn_loading rspn_loading_begin(const char *source, const rspn_load_options *options)
+{
+    rspn_loading loading = {source, RSPN_LOAD_OPTIONS_INIT, NULL};
+    rspn_options_take(&loading.options, sizeof loading.options, options);
+    return loading;
+}
+
+bool rspn_loading_is_shorthand(const rspn_loading *loading)
+{
+    static const char *const extensions[] = {".yaml", ".yml", ".json", ".txt", NULL};
+    const char *extension = strrchr(loading->source, '.');
+    return loading->options.text == NULL && strchr(loading->source, '/') == NULL &&
+           (extension == NULL || rspn_word_find(extension, extensions) == RSPN_NONE) &&
+           !rspn_source_exists(loading->source);
+}
+
+bool rspn_loading_parse(rspn_arena *arena, const rspn_loading *loading, rspn_value **root,
+                        rspn_error *err)
+{
+    const rspn_source *source = NULL;
+    if (!rspn_source_open(arena, loading->source, loading->options.text, &source, err) ||
+        !rspn_document_parse(arena, source, root, err))
+        return false;
+    if ((*root)->kind == RSPN_NULL)
+        return rspn_fail(err, "empty-file", (*root)->place, "the file is empty");
+    if ((*root)->kind != RSPN_MAP)
+        return rspn_fail(err, "bad-value", (*root)->place,
+                         "expected keys and values" RSPN_HELP
+                         "write each as `key: value`, with a space after the colon");
+    return true;
+}

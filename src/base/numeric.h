@@ -1,0 +1,45 @@
+/* Small integer helpers, and the one hash that every seeded choice is made with. */
+#ifndef RSPN_BASE_NUMERIC_H
+#define RSPN_BASE_NUMERIC_H
+
+#include <stdint.h>
+#include <string.h>
+
+static inline int rspn_min(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+static inline int rspn_max(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+static inline int rspn_divide_up(int count, int size)
+{
+    return (count + size - 1) / size;
+}
+
+/* For qsort: -1, 0 or 1. */
+static inline int rspn_order(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
+/* Folds a word into a hash, with the finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
+static inline uint64_t rspn_hash(uint64_t hash, uint64_t word)
+{
+    uint64_t mixed = (hash ^ (hash >> 29)) * 0xD6E8FEB86659FD93U + word + 0x9E3779B97F4A7C15U;
+    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9U;
+    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBU;
+    return mixed ^ (mixed >> 31);
+}
+
+static inline uint64_t rspn_hash_double(uint64_t hash, double number)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return rspn_hash(hash, bits);
+}
+
+#endif

@@ -1,0 +1,112 @@
+#include "base/result.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    const char *schema;
+    rspn_question *question;
+    const void *request;
+    rspn_result *result;
+} inquiry;
+
+static void attach(const rspn_answer *answer, const char *key, const rspn_value *list)
+{
+    rspn_value_assign(answer->arena, rspn_add(answer->arena, answer->root, key, RSPN_LIST), list);
+}
+
+static bool inquire(rspn_arena *arena, void *context, rspn_error *err)
+{
+    inquiry *asked = context;
+    rspn_answer answer = {.arena = arena, .scratch = rspn_arena_child(arena)};
+    answer.root = rspn_value_new(arena, RSPN_MAP);
+    answer.findings = rspn_value_new(arena, RSPN_LIST);
+    answer.assumptions = rspn_value_new(arena, RSPN_LIST);
+    rspn_add_text(arena, answer.root, "schema", asked->schema);
+    if (!asked->question(&answer, asked->request, err))
+        return false;
+    rspn_arena_free(answer.scratch);
+    attach(&answer, "assumptions", answer.assumptions);
+    attach(&answer, "findings", answer.findings);
+    asked->result = RSPN_NEW(arena, rspn_result, 1);
+    asked->result->root = answer.root;
+    return true;
+}
+
+rspn_status rspn_ask(const char *schema, rspn_question *question, const void *request,
+                     rspn_result **out, rspn_error *err)
+{
+    inquiry asked = {schema, question, request, NULL};
+    rspn_arena *arena = NULL;
+    rspn_status status = rspn_guard(inquire, &asked, &arena, err);
+    if (status == RSPN_OK) {
+        asked.result->arena = arena;
+        *out = asked.result;
+    }
+    return status;
+}
+
+void rspn_warn(rspn_arena *arena, rspn_value *findings, const char *id, rspn_place place,
+               const char *message, const char *fix)
+{
+    const char *where = place.source != NULL ? place.source->name : "";
+    if (place.line > 0)
+        where = rspn_arena_printf(arena, "%s:%d:%d", where, place.line, place.column);
+    rspn_value *finding = rspn_add(arena, findings, NULL, RSPN_MAP);
+    rspn_add_text(arena, finding, "id", id);
+    rspn_add_text(arena, finding, "severity", "warning");
+    rspn_add_text(arena, finding, "where", where);
+    rspn_add_text(arena, finding, "message", message);
+    rspn_add_text(arena, finding, "fix", fix);
+}
+
+void rspn_answer_findings(const rspn_answer *answer, const rspn_value *findings)
+{
+    RSPN_EACH (finding, findings) {
+        rspn_value *copy = rspn_add(answer->arena, answer->findings, NULL, RSPN_MAP);
+        RSPN_EACH (part, finding)
+            rspn_add_text(answer->arena, copy, part->key, part->text);
+    }
+}
+
+void rspn_assume(const rspn_answer *answer, const char *sentence)
+{
+    RSPN_EACH (known, answer->assumptions)
+        if (strcmp(known->text, sentence) == 0)
+            return;
+    rspn_add_text(answer->arena, answer->assumptions, NULL, sentence);
+}
+
+void rspn_options_take(void *defaults, size_t size, const void *given)
+{
+    if (given != NULL) {
+        size_t given_size = *(const size_t *)given;
+        memcpy(defaults, given, given_size < size ? given_size : size);
+    }
+}
+
+double rspn_result_number(const rspn_result *result, const char *path)
+{
+    const rspn_value *found = rspn_value_find(result->root, path);
+    if (found != NULL && found->kind == RSPN_FLAG)
+        return found->flag;
+    return found != NULL && found->kind == RSPN_NUMBER ? found->number : NAN;
+}
+
+const char *rspn_result_text(const rspn_result *result, const char *path)
+{
+    const rspn_value *found = rspn_value_find(result->root, path);
+    return found != NULL && found->kind == RSPN_TEXT ? found->text : NULL;
+}
+
+int rspn_result_count(const rspn_result *result, const char *path)
+{
+    const rspn_value *found = rspn_value_find(result->root, path);
+    return found != NULL ? found->count : 0;
+}
+
+void rspn_result_free(rspn_result *result)
+{
+    if (result != NULL)
+        rspn_arena_free(result->arena);
+}

@@ -1,0 +1,41 @@
+/* Building a result, and the findings and assumptions that every result carries. */
+#ifndef RSPN_BASE_RESULT_H
+#define RSPN_BASE_RESULT_H
+
+#include <railspine/result.h>
+
+#include "base/value.h"
+
+struct rspn_result {
+    rspn_arena *arena;
+    rspn_value *root;
+};
+
+typedef struct {
+    rspn_arena *arena;   /* lives as long as the result */
+    rspn_arena *scratch; /* freed when the question is answered */
+    rspn_value *root;
+    rspn_value *findings, *assumptions; /* lists, added to the root last */
+} rspn_answer;
+
+typedef bool rspn_question(const rspn_answer *answer, const void *request, rspn_error *err);
+
+/* Asks under rspn_guard. `schema` names the result's form: "railspine.simulate/1". */
+rspn_status rspn_ask(const char *schema, rspn_question *question, const void *request,
+                     rspn_result **out, rspn_error *err);
+
+/* Adds a warning to a list of findings. */
+void rspn_warn(rspn_arena *arena, rspn_value *findings, const char *id, rspn_place place,
+               const char *message, const char *fix);
+
+/* Copies an input's findings into an answer. */
+void rspn_answer_findings(const rspn_answer *answer, const rspn_value *findings);
+
+/* Adds an assumption, unless it is there already. */
+void rspn_assume(const rspn_answer *answer, const char *sentence);
+
+/* Lays a caller's options, which start with their size, over the defaults. A caller built against
+ * an earlier release has a shorter struct. */
+void rspn_options_take(void *defaults, size_t size, const void *given);
+
+#endif

@@ -1,0 +1,28 @@
+/* Files as people really save them, turned into clean text. */
+#ifndef RSPN_BASE_SOURCE_H
+#define RSPN_BASE_SOURCE_H
+
+#include "base/arena.h"
+
+enum { RSPN_MOST_FILE_BYTES = 256 << 20 };
+
+/* Takes UTF-8, UTF-16 and Windows-1252 with any line ends. Drops byte-order marks and invisible
+ * characters, and straightens the quotes, dashes and spaces that word processors put in. */
+bool rspn_source_decode(rspn_arena *arena, const char *name, const char *bytes, size_t length,
+                        const rspn_source **out, rspn_error *err);
+
+/* The same from a file. "-" is standard input. */
+bool rspn_source_read(rspn_arena *arena, const char *path, const rspn_source **out,
+                      rspn_error *err);
+
+/* The text if it is not NULL, under that name; else the file. */
+bool rspn_source_open(rspn_arena *arena, const char *path, const char *text,
+                      const rspn_source **out, rspn_error *err);
+
+/* The place of something that has a name and no lines, such as a command-line argument. */
+rspn_place rspn_place_named(rspn_arena *arena, const char *name);
+
+/* Whether rspn_source_read would find something there. */
+bool rspn_source_exists(const char *path);
+
+#endif

@@ -1,0 +1,20 @@
+/* Keywords as people type them. */
+#ifndef RSPN_BASE_WORDS_H
+#define RSPN_BASE_WORDS_H
+
+#include <railspine/text.h>
+
+#include "base/arena.h"
+
+/* Equal but for letter case and for '-', '_' and ' ': "InfiniBand", "All-Reduce", "nicSpeed". */
+bool rspn_word_equal(const char *a, const char *b);
+
+/* The word's index in a list that ends with NULL, or RSPN_NONE. */
+int rspn_word_find(const char *word, const char *const *words);
+
+/* Like rspn_word_find, but an unknown word is an error that names the nearest and lists the rest.
+ * `what` says what the words are: "GPU", "key". */
+bool rspn_word_choose(const char *word, const char *const *words, const char *what,
+                      const char *code, rspn_place place, int *index, rspn_error *err);
+
+#endif

@@ -1,0 +1,196 @@
+#include "catalog/catalog.h"
+
+#include <string.h>
+
+#include "base/document.h"
+#include "base/words.h"
+#include "catalog/data.h"
+
+const char *const rspn_routing_names[] = {"ecmp", "static", "adaptive", NULL};
+
+#define AS_SHARE RSPN_AS(RSPN_UNIT_NONE, 0.01, 1)
+#define AS_FLOPS RSPN_AS(RSPN_UNIT_FLOPS, 1e9, 1e20)
+#define AS_BYTES RSPN_AS(RSPN_UNIT_SIZE, 1, 1e15)
+#define AS_WIDTH RSPN_AS_COUNT(1, 1 << 22)
+
+static const rspn_field gpu_fields[] = {
+    RSPN_FIELD("board", rspn_gpu_type, board, RSPN_AS_TEXT),
+    RSPN_FIELD("bf16", rspn_gpu_type, bf16_flops_per_s, AS_FLOPS),
+    RSPN_FIELD("fp8", rspn_gpu_type, fp8_flops_per_s, AS_FLOPS),
+    RSPN_FIELD("fp4", rspn_gpu_type, fp4_flops_per_s, AS_FLOPS),
+    RSPN_FIELD("matmul_efficiency", rspn_gpu_type, matmul_efficiency, AS_SHARE),
+    RSPN_FIELD("attention_efficiency", rspn_gpu_type, attention_efficiency, AS_SHARE),
+    RSPN_FIELD("memory", rspn_gpu_type, memory_bytes, AS_BYTES),
+    RSPN_FIELD("memory_speed", rspn_gpu_type, memory_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("nvlink_speed", rspn_gpu_type, nvlink_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("nvlink_efficiency", rspn_gpu_type, nvlink_efficiency, AS_SHARE),
+    RSPN_FIELD("mesh", rspn_gpu_type, mesh, RSPN_AS_FLAG),
+    RSPN_FIELD("pcie_speed", rspn_gpu_type, pcie_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("ll_limit", rspn_gpu_type, ll_limit_bytes_per_s, RSPN_AS_SPEED),
+    {0},
+};
+
+static const rspn_field node_fields[] = {
+    RSPN_FIELD("gpu", rspn_node_type, gpu, RSPN_AS_TEXT),
+    RSPN_FIELD("network", rspn_node_type, network, RSPN_AS_TEXT),
+    RSPN_FIELD("gpus", rspn_node_type, gpus, AS_WIDTH),
+    RSPN_FIELD("nics", rspn_node_type, nics, AS_WIDTH),
+    RSPN_FIELD("domain", rspn_node_type, domain, AS_WIDTH),
+    RSPN_FIELD("pcie_switches", rspn_node_type, pcie_switches, AS_WIDTH),
+    RSPN_FIELD("nic_speed", rspn_node_type, nic_bytes_per_s, RSPN_AS_SPEED),
+    {0},
+};
+
+static const rspn_field network_fields[] = {
+    RSPN_FIELD("routing", rspn_network, routing, RSPN_AS_CHOICE(rspn_routing_names)),
+    RSPN_FIELD("efficiency", rspn_network, efficiency, AS_SHARE),
+    RSPN_FIELD("link_latency", rspn_network, link_latency_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("host_latency", rspn_network, host_latency_s, RSPN_AS_LATENCY),
+    {0},
+};
+
+static const rspn_field protocol_fields[] = {
+    RSPN_FIELD("efficiency", rspn_protocol, efficiency, AS_SHARE),
+    RSPN_FIELD("launch", rspn_protocol, launch_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("ring_local", rspn_protocol, ring_local_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("ring_network", rspn_protocol, ring_network_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("tree_local", rspn_protocol, tree_local_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("tree_network", rspn_protocol, tree_network_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("network_limit", rspn_protocol, network_limit_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("chunk", rspn_protocol, chunk_bytes, AS_BYTES),
+    {0},
+};
+
+static const rspn_field host_fields[] = {
+    RSPN_FIELD("pcie_efficiency", rspn_host, pcie_efficiency, AS_SHARE),
+    RSPN_FIELD("socket_speed", rspn_host, socket_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("tree_efficiency", rspn_host, tree_efficiency, AS_SHARE),
+    {0},
+};
+
+static const rspn_field model_fields[] = {
+    RSPN_FIELD("name", rspn_model, name, RSPN_AS_TEXT),
+    RSPN_FIELD("layers", rspn_model, layers, RSPN_AS_COUNT(1, 4096)),
+    RSPN_FIELD("hidden", rspn_model, hidden, AS_WIDTH),
+    RSPN_FIELD("heads", rspn_model, heads, RSPN_AS_COUNT(1, 4096)),
+    RSPN_FIELD("kv_heads", rspn_model, kv_heads, RSPN_AS_COUNT(1, 4096)),
+    RSPN_FIELD("ffn", rspn_model, ffn, AS_WIDTH),
+    RSPN_FIELD("gated", rspn_model, gated, RSPN_AS_FLAG),
+    RSPN_FIELD("vocab", rspn_model, vocab, AS_WIDTH),
+    RSPN_FIELD("sequence", rspn_model, sequence, RSPN_AS_COUNT(1, 1 << 24)),
+    RSPN_OTHER("experts"),
+    RSPN_OTHER("top_k"),
+    RSPN_OTHER("expert_ffn"),
+    {0},
+};
+
+static const rspn_field stack_fields[] = {
+    RSPN_OTHER("name"),
+    RSPN_FIELD("matmul_share", rspn_stack, matmul_share, AS_SHARE),
+    RSPN_FIELD("memory_efficiency", rspn_stack, memory_efficiency, AS_SHARE),
+    RSPN_FIELD("kernel_launch", rspn_stack, kernel_launch_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("gradient_bytes", rspn_stack, gradient_bytes, RSPN_AS_COUNT(1, 4)),
+    RSPN_FIELD("bucket_parameters", rspn_stack, bucket_parameters,
+               RSPN_AS(RSPN_UNIT_WHOLE, 1, 1e15)),
+    RSPN_FIELD("bucket_parameters_per_rank", rspn_stack, bucket_parameters_per_rank,
+               RSPN_AS(RSPN_UNIT_WHOLE, 0, 1e15)),
+    RSPN_FIELD("reserved_memory", rspn_stack, reserved_bytes, AS_BYTES),
+    {0},
+};
+
+/* Every entry's struct starts with its name. */
+static const struct {
+    const char *file, *what;
+    const unsigned char *text;
+    const rspn_field *fields;
+    size_t size;
+} shelves[RSPN_SHELF_COUNT] = {
+    [RSPN_GPUS] = {"data/gpus.yaml", "GPU", rspn_data_gpus, gpu_fields, sizeof(rspn_gpu_type)},
+    [RSPN_NODE_TYPES] = {"data/nodes.yaml", "node type", rspn_data_nodes, node_fields,
+                         sizeof(rspn_node_type)},
+    [RSPN_NETWORKS] = {"data/networks.yaml", "network", rspn_data_networks, network_fields,
+                       sizeof(rspn_network)},
+    [RSPN_PROTOCOLS] = {"data/protocols.yaml", "protocol", rspn_data_protocols, protocol_fields,
+                        sizeof(rspn_protocol)},
+    [RSPN_HOSTS] = {"data/host.yaml", "host", rspn_data_host, host_fields, sizeof(rspn_host)},
+    [RSPN_MODELS] = {"data/models.yaml", "model", rspn_data_models, model_fields,
+                     sizeof(rspn_model)},
+    [RSPN_STACKS] = {"data/stacks.yaml", "framework", rspn_data_stacks, stack_fields,
+                     sizeof(rspn_stack)},
+};
+
+static bool parse(rspn_arena *arena, const char *file, const unsigned char *text, rspn_value **out,
+                  rspn_error *err)
+{
+    rspn_source *source = RSPN_NEW(arena, rspn_source, 1);
+    *source = (rspn_source){file, (const char *)text, strlen((const char *)text)};
+    return rspn_document_parse(arena, source, out, err);
+}
+
+/* Turns each [value, source] into the value. Names, which start with a letter, need no source. */
+static bool strip_sources(rspn_arena *arena, rspn_value *entry, const rspn_value *sources,
+                          rspn_error *err)
+{
+    RSPN_EACH (figure, entry) {
+        if (figure->kind == RSPN_TEXT && figure->text[0] >= 'a')
+            continue;
+        if (figure->kind != RSPN_LIST || figure->count != 2 || figure->last->kind != RSPN_TEXT ||
+            rspn_value_get(sources, figure->last->text) == NULL)
+            return rspn_fail(err, "unsourced-figure", figure->place,
+                             "`%s` needs a source from data/sources.yaml", figure->key);
+        rspn_value_assign(arena, figure, figure->first);
+    }
+    return true;
+}
+
+static bool load_shelf(rspn_arena *arena, rspn_catalog *catalog, int shelf,
+                       const rspn_value *sources, rspn_error *err)
+{
+    rspn_value *root = NULL;
+    if (!parse(arena, shelves[shelf].file, shelves[shelf].text, &root, err))
+        return false;
+    const char **names = RSPN_NEW(arena, const char *, root->count + 1);
+    char *entries = rspn_arena_array(arena, (size_t)root->count, shelves[shelf].size);
+    catalog->shelves[shelf].names = names;
+    catalog->shelves[shelf].entries = entries;
+    catalog->shelves[shelf].count = root->count;
+    RSPN_EACH (entry, root) {
+        *names++ = entry->key;
+        memcpy(entries, &entry->key, sizeof entry->key);
+        if (!strip_sources(arena, entry, sources, err) ||
+            !rspn_fields_read(entry, shelves[shelf].fields, entries, err))
+            return false;
+        entries += shelves[shelf].size;
+    }
+    return true;
+}
+
+bool rspn_catalog_load(rspn_arena *arena, const rspn_catalog **out, rspn_error *err)
+{
+    rspn_catalog *catalog = RSPN_NEW(arena, rspn_catalog, 1);
+    rspn_value *sources = NULL;
+    if (!parse(arena, "data/sources.yaml", rspn_data_sources, &sources, err))
+        return false;
+    for (int shelf = 0; shelf < RSPN_SHELF_COUNT; shelf++)
+        if (!load_shelf(arena, catalog, shelf, sources, err))
+            return false;
+    *out = catalog;
+    return true;
+}
+
+bool rspn_catalog_find(const rspn_catalog *catalog, rspn_shelf shelf, const char *name,
+                       rspn_place place, void *entry, rspn_error *err)
+{
+    int index = 0;
+    if (!rspn_word_choose(name, catalog->shelves[shelf].names, shelves[shelf].what, "unknown-name",
+                          place, &index, err))
+        return false;
+    size_t size = shelves[shelf].size;
+    memcpy(entry, (const char *)catalog->shelves[shelf].entries + (size_t)index * size, size);
+    return true;
+}
+
+const rspn_field *rspn_catalog_fields(rspn_shelf shelf)
+{
+    return shelves[shelf].fields;
+}

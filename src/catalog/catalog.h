@@ -1,0 +1,96 @@
+/* Every constant of the model. The files in data/ give each figure's meaning and source. */
+#ifndef RSPN_CATALOG_CATALOG_H
+#define RSPN_CATALOG_CATALOG_H
+
+#include "base/fields.h"
+
+typedef struct {
+    const char *name, *board;
+    double bf16_flops_per_s, fp8_flops_per_s, fp4_flops_per_s; /* 0 where the GPU has none */
+    double matmul_efficiency, attention_efficiency;
+    double memory_bytes, memory_bytes_per_s;
+    double nvlink_bytes_per_s, nvlink_efficiency;
+    bool mesh;
+    double pcie_bytes_per_s;
+    double ll_limit_bytes_per_s;
+} rspn_gpu_type;
+
+typedef struct {
+    const char *name, *gpu, *network;
+    int gpus, nics;
+    int domain, pcie_switches; /* 0: the usual */
+    double nic_bytes_per_s;
+} rspn_node_type;
+
+typedef enum { RSPN_ECMP, RSPN_STATIC, RSPN_ADAPTIVE } rspn_routing;
+extern const char *const rspn_routing_names[];
+
+typedef struct {
+    const char *name;
+    rspn_routing routing;
+    double efficiency;
+    double link_latency_s, host_latency_s;
+} rspn_network;
+
+typedef struct {
+    const char *name;
+    double efficiency;
+    double launch_s;
+    double ring_local_s, ring_network_s, tree_local_s, tree_network_s;
+    double network_limit_bytes_per_s; /* 0: none, and no limit from the GPU either */
+    double chunk_bytes;
+} rspn_protocol;
+
+typedef struct {
+    const char *name;
+    double pcie_efficiency;
+    double socket_bytes_per_s;
+    double tree_efficiency;
+} rspn_host;
+
+typedef struct {
+    const char *name;
+    int layers, hidden, heads, kv_heads, ffn, vocab;
+    bool gated;
+    int sequence; /* as it was trained; the default for a job */
+} rspn_model;
+
+typedef struct {
+    const char *name;
+    double matmul_share, memory_efficiency;
+    double kernel_launch_s;
+    int gradient_bytes;
+    double bucket_parameters, bucket_parameters_per_rank;
+    double reserved_bytes;
+} rspn_stack;
+
+typedef enum {
+    RSPN_GPUS,
+    RSPN_NODE_TYPES,
+    RSPN_NETWORKS,
+    RSPN_PROTOCOLS,
+    RSPN_HOSTS,
+    RSPN_MODELS,
+    RSPN_STACKS,
+    RSPN_SHELF_COUNT,
+} rspn_shelf;
+
+typedef struct {
+    struct {
+        const char **names; /* ends with NULL */
+        const void *entries;
+        int count;
+    } shelves[RSPN_SHELF_COUNT];
+} rspn_catalog;
+
+/* Reads the built-in data. A figure with no source is an error. */
+bool rspn_catalog_load(rspn_arena *arena, const rspn_catalog **out, rspn_error *err);
+
+/* Copies the named entry into *entry, which has the shelf's type. */
+bool rspn_catalog_find(const rspn_catalog *catalog, rspn_shelf shelf, const char *name,
+                       rspn_place place, void *entry, rspn_error *err);
+
+/* The keys of a shelf's entries, for files that may override them. */
+const rspn_field *rspn_catalog_fields(rspn_shelf shelf);
+
+#endif

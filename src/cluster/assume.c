@@ -1,0 +1,26 @@
+#include "cluster/assume.h"
+
+#include <inttypes.h>
+
+void rspn_assume_cluster(const rspn_answer *answer, const rspn_cluster *cluster)
+{
+    const rspn_fabric_spec *fabric = &cluster->spec.fabric;
+    rspn_answer_findings(answer, cluster->findings);
+    if (fabric->kind != RSPN_EXPLICIT && fabric->switch_ports == 0)
+        rspn_assume(answer, rspn_arena_printf(answer->scratch,
+                                              "The fabric is %s %s, built of %d-port switches.",
+                                              rspn_fabric_kind_names[fabric->kind],
+                                              fabric->network.name, cluster->graph->switch_ports));
+}
+
+void rspn_assume_flows(const rspn_answer *answer, const rspn_cluster *cluster, uint64_t seed)
+{
+    rspn_assume_cluster(answer, cluster);
+    rspn_assume(answer, "Links are shared max-min fairly, with no packets, buffers or "
+                        "congestion-control transients.");
+    if (cluster->spec.fabric.routing == RSPN_ECMP)
+        rspn_assume(answer, rspn_arena_printf(answer->scratch,
+                                              "ECMP hashes with seed %" PRIu64
+                                              "; another seed gives other collisions.",
+                                              seed));
+}

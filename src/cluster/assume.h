@@ -1,0 +1,14 @@
+/* What a result takes for granted about the cluster. */
+#ifndef RSPN_CLUSTER_ASSUME_H
+#define RSPN_CLUSTER_ASSUME_H
+
+#include "base/result.h"
+#include "cluster/cluster.h"
+
+/* Adds the cluster's warnings, and the fabric that was built if its file left that open. */
+void rspn_assume_cluster(const rspn_answer *answer, const rspn_cluster *cluster);
+
+/* For a prediction: the above, the routing, and the limits of a flow-level model. */
+void rspn_assume_flows(const rspn_answer *answer, const rspn_cluster *cluster, uint64_t seed);
+
+#endif

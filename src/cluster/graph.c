@@ -1,0 +1,41 @@
+#include "cluster/graph.h"
+
+#include "base/numeric.h"
+
+double rspn_nic_rate(const rspn_graph *graph, int nic)
+{
+    rspn_span ports = rspn_ports_of(graph, nic);
+    double bytes_per_s = 0;
+    for (int i = 0; i < ports.count; i++)
+        bytes_per_s += rspn_link_rate(graph, ports.items[i]);
+    return bytes_per_s;
+}
+
+rspn_range rspn_nics_near(const rspn_graph *graph, int gpu)
+{
+    const rspn_node *node = rspn_node_of(graph, gpu);
+    int index = graph->devices.items[gpu].index;
+    int gpus = node->group->gpus;
+    int nics = node->group->nics;
+    if (nics < gpus)
+        return (rspn_range){node->first[RSPN_NIC] + index * nics / gpus, 1};
+    int first = rspn_divide_up(index * nics, gpus);
+    return (rspn_range){node->first[RSPN_NIC] + first,
+                        rspn_divide_up((index + 1) * nics, gpus) - first};
+}
+
+int rspn_gpu_near(const rspn_graph *graph, int nic)
+{
+    const rspn_node *node = rspn_node_of(graph, nic);
+    int scaled = graph->devices.items[nic].index * node->group->gpus;
+    int nics = node->group->nics;
+    return node->first[RSPN_GPU] +
+           (nics < node->group->gpus ? rspn_divide_up(scaled, nics) : scaled / nics);
+}
+
+int rspn_mesh_link(const rspn_graph *graph, int from, int to)
+{
+    int lower = rspn_min(from, to);
+    int link = graph->gpus[lower].nvlink + 2 * (rspn_max(from, to) - lower - 1);
+    return link + (from != lower);
+}

@@ -1,0 +1,147 @@
+/* A built cluster: devices and the cables between them, in flat arrays. It never changes. */
+#ifndef RSPN_CLUSTER_GRAPH_H
+#define RSPN_CLUSTER_GRAPH_H
+
+#include "base/map.h"
+#include "cluster/spec.h"
+
+/* Devices are numbered by kind, in this order, so a GPU's number is its device's. */
+typedef enum {
+    RSPN_GPU,
+    RSPN_PCIE_SWITCH,
+    RSPN_CPU,
+    RSPN_NVSWITCH, /* all the NVSwitch chips of a domain, which together do not block */
+    RSPN_NIC,
+    RSPN_SWITCH,
+    RSPN_DEVICE_KINDS,
+} rspn_device_kind;
+
+typedef struct {
+    int node;   /* RSPN_NONE for a network switch */
+    int index;  /* among the node's devices of its kind */
+    int uplink; /* the link towards the CPU, or from a CPU to the other; RSPN_NONE if it has none */
+} rspn_device;
+
+typedef enum { RSPN_NVLINK, RSPN_PCIE, RSPN_SOCKET, RSPN_NETWORK } rspn_cable_kind;
+
+/* A cable is two links: number 2c runs from ends[0] to ends[1], and 2c + 1 runs back. */
+typedef struct {
+    int ends[2];
+    double bytes_per_s; /* each way; 0 when it is down */
+    float latency_s;
+    rspn_cable_kind kind;
+} rspn_cable;
+
+typedef struct {
+    const rspn_node_group *group;
+    int first[RSPN_DEVICE_KINDS]; /* its first device of each kind that a node has */
+    int island;                   /* names the nodes that reach each other without the network */
+} rspn_node;
+
+typedef struct {
+    int domain; /* NVLink */
+    int nvlink; /* the link to the NVSwitch; in a mesh, the first to a later peer; or RSPN_NONE */
+    double slowdown;
+} rspn_gpu;
+
+typedef struct {
+    int tier;      /* 0 for a leaf, which has NICs */
+    bool junction; /* no real switch: it joins the NICs of a node that a link names as its end */
+} rspn_switch;
+
+typedef struct {
+    const rspn_cluster_spec *spec;
+    int first[RSPN_DEVICE_KINDS + 1];
+    RSPN_VEC(rspn_device) devices;
+    RSPN_VEC(rspn_cable) cables;
+    int first_network_cable;
+    rspn_node *nodes;
+    rspn_names node_names;
+    rspn_gpu *gpus;
+    int domain_count;
+    RSPN_VEC(rspn_switch) switches;
+    rspn_names switch_names;
+    int switch_ports; /* 0 if unknown */
+    int *port_starts; /* by NIC, then switch: where its links start in ports */
+    int *ports;
+} rspn_graph;
+
+/* The spec is borrowed. Warnings go to findings, which may be NULL. */
+bool rspn_graph_build(rspn_arena *arena, const rspn_cluster_spec *spec, rspn_value *findings,
+                      const rspn_graph **out, rspn_error *err);
+
+static inline int rspn_graph_count(const rspn_graph *graph, rspn_device_kind kind)
+{
+    return graph->first[kind + 1] - graph->first[kind];
+}
+
+static inline int rspn_node_count(const rspn_graph *graph)
+{
+    return graph->node_names.list.count;
+}
+
+static inline bool rspn_device_is(const rspn_graph *graph, int device, rspn_device_kind kind)
+{
+    return device >= graph->first[kind] && device < graph->first[kind + 1];
+}
+
+/* For any device but a network switch. */
+static inline const rspn_node *rspn_node_of(const rspn_graph *graph, int device)
+{
+    return &graph->nodes[graph->devices.items[device].node];
+}
+
+static inline const rspn_switch *rspn_switch_at(const rspn_graph *graph, int device)
+{
+    return &graph->switches.items[device - graph->first[RSPN_SWITCH]];
+}
+
+static inline const rspn_cable *rspn_link_cable(const rspn_graph *graph, int link)
+{
+    return &graph->cables.items[link / 2];
+}
+
+static inline int rspn_link_from(const rspn_graph *graph, int link)
+{
+    return rspn_link_cable(graph, link)->ends[link % 2];
+}
+
+static inline int rspn_link_to(const rspn_graph *graph, int link)
+{
+    return rspn_link_from(graph, link ^ 1);
+}
+
+static inline double rspn_link_rate(const rspn_graph *graph, int link)
+{
+    return rspn_link_cable(graph, link)->bytes_per_s;
+}
+
+typedef struct {
+    const int *items;
+    int count;
+} rspn_span;
+
+/* The network links that leave a NIC or switch, those that are down included. */
+static inline rspn_span rspn_ports_of(const rspn_graph *graph, int device)
+{
+    const int *start = &graph->port_starts[device - graph->first[RSPN_NIC]];
+    return (rspn_span){graph->ports + start[0], start[1] - start[0]};
+}
+
+/* What a NIC's cables carry together, each way; 0 if it is down or not cabled. */
+double rspn_nic_rate(const rspn_graph *graph, int nic);
+
+typedef struct {
+    int first, count;
+} rspn_range;
+
+/* The NICs that are nearest to a GPU, working or not. */
+rspn_range rspn_nics_near(const rspn_graph *graph, int gpu);
+
+/* The first of the GPUs that have this NIC among their nearest. */
+int rspn_gpu_near(const rspn_graph *graph, int nic);
+
+/* The link from one GPU of a mesh to another. */
+int rspn_mesh_link(const rspn_graph *graph, int from, int to);
+
+#endif

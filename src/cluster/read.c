@@ -1,0 +1,43 @@
+#include "cluster/read.h"
+
+static bool read_estimate(const rspn_cluster_reader *in, const rspn_value *estimate)
+{
+    static const rspn_field fields[] = {
+        RSPN_FIELD("overhead", rspn_cluster_spec, collective_overhead_s, RSPN_AS_LATENCY),
+        {0},
+    };
+    return rspn_fields_read(estimate, fields, in->spec, in->err);
+}
+
+static bool refuse_unsimulated(const rspn_value *root, rspn_error *err)
+{
+    static const char *const keys[] = {"price", "storage"};
+    for (int i = 0; i < RSPN_COUNT(keys); i++)
+        if (rspn_field_given(root, keys[i]) != NULL)
+            return rspn_unsupported(err, rspn_field_place(root, keys[i]), keys[i],
+                                    "remove the key");
+    return true;
+}
+
+bool rspn_cluster_spec_read(rspn_arena *arena, const rspn_catalog *catalog, const rspn_value *root,
+                            rspn_value *findings, rspn_cluster_spec *spec, rspn_error *err)
+{
+    static const rspn_field fields[] = {
+        RSPN_OTHER("version"),  RSPN_OTHER("nodes"), RSPN_OTHER("fabric"),  RSPN_OTHER("faults"),
+        RSPN_OTHER("estimate"), RSPN_OTHER("price"), RSPN_OTHER("storage"), {0},
+    };
+    if (rspn_value_get(root, "model") != NULL)
+        return rspn_fail(err, "wrong-file", rspn_field_place(root, "model"),
+                         "this is a job file, where a cluster was expected" RSPN_HELP
+                         "the cluster comes first: railspine simulate CLUSTER JOB");
+    *spec = (rspn_cluster_spec){.catalog = catalog};
+    rspn_cluster_reader in = {.arena = arena, .findings = findings, .spec = spec, .err = err};
+    return rspn_field_check_version(root, err) && rspn_fields_read(root, fields, spec, err) &&
+           rspn_fields_require(root, (const char *[]){"nodes", NULL}, err) &&
+           refuse_unsimulated(root, err) &&
+           rspn_catalog_find(catalog, RSPN_HOSTS, "host", RSPN_NOWHERE, &spec->host, err) &&
+           rspn_read_nodes(&in, rspn_value_get(root, "nodes")) &&
+           rspn_read_fabric(&in, rspn_field_given(root, "fabric")) &&
+           rspn_read_faults(&in, rspn_field_given(root, "faults")) &&
+           read_estimate(&in, rspn_field_given(root, "estimate"));
+}

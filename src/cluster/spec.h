@@ -1,0 +1,84 @@
+/* A cluster as its file describes it, with the catalog applied. To ask "what if", copy a spec,
+ * edit it and build it again. */
+#ifndef RSPN_CLUSTER_SPEC_H
+#define RSPN_CLUSTER_SPEC_H
+
+#include "catalog/catalog.h"
+
+enum {
+    RSPN_MOST_GPUS = 1 << 21,
+    RSPN_MOST_NICS = 1 << 22,
+    RSPN_MOST_CABLES = 1 << 25,
+    RSPN_MOST_PER_NODE = 256, /* GPUs, and NICs */
+    RSPN_MOST_TIERS = 3,
+};
+
+typedef struct {
+    const char *type;
+    rspn_gpu_type gpu;
+    int count;
+    rspn_hosts names; /* empty: node0, node1, ... */
+    int gpus, nics, pcie_switches;
+    int domain;                   /* GPUs in one NVLink domain */
+    RSPN_VEC(rspn_hosts) domains; /* or each domain's nodes */
+    double nic_bytes_per_s, nvlink_bytes_per_s, pcie_bytes_per_s;
+    bool gpudirect;
+    rspn_place place;
+} rspn_node_group;
+
+typedef enum { RSPN_RAIL_OPTIMIZED, RSPN_FAT_TREE, RSPN_EXPLICIT } rspn_fabric_kind;
+extern const char *const rspn_fabric_kind_names[];
+
+/* An end is a switch, a NIC, or a node, which stands for all of its NICs together. */
+typedef struct {
+    const char *ends[2];
+    double bytes_per_s; /* 0: the NIC's speed, or port_speed */
+    double latency_s;   /* negative: the network's */
+    int count;
+    rspn_place place;
+} rspn_link_spec;
+
+typedef struct {
+    rspn_fabric_kind kind;
+    rspn_network network;
+    rspn_routing routing;
+    int queue_pairs;
+    int switch_ports;                             /* 0: the usual size that fits */
+    double port_bytes_per_s;                      /* 0: the NICs' speed */
+    double oversubscription[RSPN_MOST_TIERS - 1]; /* at the leaf, then at the spine */
+    int leaf_down, leaf_up;                       /* 0: by the oversubscription */
+    rspn_hosts switches;
+    RSPN_VEC(rspn_link_spec) links;
+    rspn_place place;
+} rspn_fabric_spec;
+
+typedef enum { RSPN_FAULT_LINK, RSPN_FAULT_SWITCH, RSPN_FAULT_NIC, RSPN_FAULT_GPU } rspn_fault_kind;
+extern const char *const rspn_fault_kind_names[];
+
+typedef struct {
+    rspn_fault_kind kind;
+    const char *names[2]; /* a link has two */
+    bool down;
+    double bytes_per_s;
+    double slowdown;
+    int count; /* of a link's cables; 0: all */
+    rspn_place place;
+} rspn_fault;
+
+typedef struct {
+    const rspn_catalog *catalog;
+    rspn_host host;
+    RSPN_VEC(rspn_node_group) groups;
+    rspn_fabric_spec fabric;
+    RSPN_VEC(rspn_fault) faults;
+    double collective_overhead_s; /* of the whiteboard formula alone */
+} rspn_cluster_spec;
+
+/* Adds warnings to findings. */
+bool rspn_cluster_spec_read(rspn_arena *arena, const rspn_catalog *catalog, const rspn_value *root,
+                            rspn_value *findings, rspn_cluster_spec *spec, rspn_error *err);
+
+/* A document that reads back as the same spec. */
+rspn_value *rspn_cluster_spec_write(rspn_arena *arena, const rspn_cluster_spec *spec);
+
+#endif

@@ -1,0 +1,128 @@
+#include "base/label.h"
+#include "cluster/spec.h"
+
+static void add_gigabits(rspn_arena *arena, rspn_value *map, const char *key, double bytes_per_s)
+{
+    if (bytes_per_s > 0)
+        rspn_add_text(arena, map, key, rspn_label_exact(bytes_per_s, 1e9 / 8, "Gb/s").text);
+}
+
+static void add_gigabytes(rspn_arena *arena, rspn_value *map, const char *key, double bytes_per_s)
+{
+    rspn_add_text(arena, map, key, rspn_label_exact(bytes_per_s, 1e9, "GB/s").text);
+}
+
+static void add_time(rspn_arena *arena, rspn_value *map, const char *key, double seconds)
+{
+    rspn_label label = seconds < 1e-6   ? rspn_label_exact(seconds, 1e-9, "ns")
+                       : seconds < 1e-4 ? rspn_label_exact(seconds, 1e-6, "us")
+                                        : rspn_label_exact(seconds, 1e-3, "ms");
+    rspn_add_text(arena, map, key, label.text);
+}
+
+static void add_hosts(rspn_arena *arena, rspn_value *parent, const char *key,
+                      const rspn_hosts *hosts)
+{
+    if (hosts->count > 0)
+        rspn_add_text(arena, parent, key,
+                      rspn_hostlist_compress(arena, hosts->items, hosts->count));
+}
+
+static void write_group(rspn_arena *arena, rspn_value *map, const rspn_node_group *group)
+{
+    rspn_add_text(arena, map, "type", group->type);
+    rspn_add_number(arena, map, "count", group->count);
+    add_hosts(arena, map, "names", &group->names);
+    rspn_add_text(arena, map, "gpu", group->gpu.name);
+    rspn_add_number(arena, map, "gpus", group->gpus);
+    rspn_add_number(arena, map, "nics", group->nics);
+    add_gigabits(arena, map, "nic_speed", group->nic_bytes_per_s);
+    add_gigabytes(arena, map, "nvlink_speed", group->nvlink_bytes_per_s);
+    add_gigabytes(arena, map, "pcie_speed", group->pcie_bytes_per_s);
+    rspn_add_number(arena, map, "pcie_switches", group->pcie_switches);
+    if (group->domains.count == 0) {
+        rspn_add_number(arena, map, "domain", group->domain);
+    } else {
+        rspn_value *domains = rspn_add(arena, map, "domains", RSPN_LIST);
+        for (int i = 0; i < group->domains.count; i++)
+            add_hosts(arena, domains, NULL, &group->domains.items[i]);
+    }
+    rspn_add_flag(arena, map, "gpudirect", group->gpudirect);
+}
+
+static void write_cables(rspn_arena *arena, rspn_value *map, const rspn_fabric_spec *fabric)
+{
+    add_hosts(arena, map, "switches", &fabric->switches);
+    rspn_value *links = rspn_add(arena, map, "links", RSPN_LIST);
+    for (int i = 0; i < fabric->links.count; i++) {
+        const rspn_link_spec *link = &fabric->links.items[i];
+        rspn_value *item = rspn_add(arena, links, NULL, RSPN_MAP);
+        rspn_add_text(arena, item, "from", link->ends[0]);
+        rspn_add_text(arena, item, "to", link->ends[1]);
+        add_gigabits(arena, item, "speed", link->bytes_per_s);
+        if (link->count > 1)
+            rspn_add_number(arena, item, "count", link->count);
+        if (link->latency_s >= 0)
+            add_time(arena, item, "latency", link->latency_s);
+    }
+}
+
+static void write_fabric(rspn_arena *arena, rspn_value *map, const rspn_fabric_spec *fabric)
+{
+    rspn_add_text(arena, map, "kind", rspn_fabric_kind_names[fabric->kind]);
+    rspn_add_text(arena, map, "network", fabric->network.name);
+    rspn_add_text(arena, map, "routing", rspn_routing_names[fabric->routing]);
+    rspn_add_number(arena, map, "queue_pairs", fabric->queue_pairs);
+    if (fabric->switch_ports > 0)
+        rspn_add_number(arena, map, "switch_ports", fabric->switch_ports);
+    add_gigabits(arena, map, "port_speed", fabric->port_bytes_per_s);
+    if (fabric->kind == RSPN_EXPLICIT) {
+        write_cables(arena, map, fabric);
+        return;
+    }
+    rspn_value *ratios = rspn_add(arena, map, "oversubscription", RSPN_LIST);
+    for (int i = 0; i < RSPN_COUNT(fabric->oversubscription); i++)
+        rspn_add_number(arena, ratios, NULL, fabric->oversubscription[i]);
+    if (fabric->leaf_down > 0) {
+        rspn_value *leaf = rspn_add(arena, map, "leaf", RSPN_MAP);
+        rspn_add_number(arena, leaf, "down", fabric->leaf_down);
+        rspn_add_number(arena, leaf, "up", fabric->leaf_up);
+    }
+}
+
+static void write_fault(rspn_arena *arena, rspn_value *map, const rspn_fault *fault)
+{
+    if (fault->kind == RSPN_FAULT_LINK) {
+        rspn_value *ends = rspn_add(arena, map, "link", RSPN_LIST);
+        rspn_add_text(arena, ends, NULL, fault->names[0]);
+        rspn_add_text(arena, ends, NULL, fault->names[1]);
+    } else {
+        rspn_add_text(arena, map, rspn_fault_kind_names[fault->kind], fault->names[0]);
+    }
+    if (fault->down)
+        rspn_add_flag(arena, map, "down", true);
+    add_gigabits(arena, map, "speed", fault->bytes_per_s);
+    if (fault->slowdown > 0)
+        rspn_add_number(arena, map, "slowdown", fault->slowdown);
+    if (fault->count > 0)
+        rspn_add_number(arena, map, "count", fault->count);
+}
+
+rspn_value *rspn_cluster_spec_write(rspn_arena *arena, const rspn_cluster_spec *spec)
+{
+    rspn_value *root = rspn_value_new(arena, RSPN_MAP);
+    rspn_add_number(arena, root, "version", 1);
+    bool several = spec->groups.count > 1;
+    rspn_value *nodes = rspn_add(arena, root, "nodes", several ? RSPN_LIST : RSPN_MAP);
+    for (int i = 0; i < spec->groups.count; i++)
+        write_group(arena, several ? rspn_add(arena, nodes, NULL, RSPN_MAP) : nodes,
+                    &spec->groups.items[i]);
+    write_fabric(arena, rspn_add(arena, root, "fabric", RSPN_MAP), &spec->fabric);
+    rspn_value *faults = spec->faults.count > 0 ? rspn_add(arena, root, "faults", RSPN_LIST) : NULL;
+    for (int i = 0; i < spec->faults.count; i++)
+        write_fault(arena, rspn_add(arena, faults, NULL, RSPN_MAP), &spec->faults.items[i]);
+    if (spec->collective_overhead_s > 0)
+        add_time(arena, rspn_add(arena, root, "estimate", RSPN_MAP), "overhead",
+                 spec->collective_overhead_s);
+    return root;
+}

@@ -1,0 +1,39 @@
+/* The ranks of a collective as NCCL sees them: islands (a node, or an NVLink domain of several),
+ * chained in rank order, each with the working NICs that are near its ranks. */
+#ifndef RSPN_COLLECTIVE_GROUP_H
+#define RSPN_COLLECTIVE_GROUP_H
+
+#include "cluster/graph.h"
+
+typedef struct {
+    int gpu, island;
+    rspn_range ports; /* its own; if it has none that works, one of its island's */
+} rspn_member;
+
+typedef struct {
+    int nic; /* RSPN_NONE stands in where no rank of an island has one nearby */
+    int member;
+} rspn_port;
+
+typedef struct {
+    rspn_range members, ports;
+} rspn_island;
+
+typedef struct {
+    const rspn_graph *graph;
+    int size;
+    rspn_member *members; /* island by island */
+    int *by_rank;         /* the member that each rank is */
+    RSPN_VEC(rspn_port) ports;
+    RSPN_VEC(rspn_island) islands;
+    int rails; /* ports in the island that has fewest */
+} rspn_group;
+
+/* gpus are in rank order, and distinct. */
+rspn_group rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int *gpus, int count);
+
+/* The port by which a member sends to another island's port: the one on the same rail in its own
+ * node (PXN), or failing that its own. */
+int rspn_sending_port(const rspn_group *group, int member, int receiving_port);
+
+#endif

@@ -1,0 +1,223 @@
+#include "collective/runner.h"
+
+#include <math.h>
+
+#include "base/label.h"
+#include "flow/engine.h"
+
+/* An engine tag is a run, a hop of its plan and one of these. */
+typedef enum { BEGIN, LAUNCHED, STREAM_DONE, SENT, ARRIVED } happening;
+enum { HAPPENING_BITS = 3, HOP_BITS = 28 };
+
+typedef struct {
+    int started, arrived; /* messages */
+    bool sending;
+} hop_progress;
+
+typedef struct {
+    const rspn_transfer *transfer; /* NULL for a wake-up */
+    int repeat, tag;
+    int unfinished; /* streams or hops */
+    RSPN_VEC(hop_progress) hops;
+} run;
+
+struct rspn_runner {
+    rspn_arena *arena;
+    rspn_engine *engine;
+    RSPN_VEC(run) runs;
+    rspn_ints spare_runs;
+};
+
+static int64_t pack(int id, int hop, happening what)
+{
+    return ((int64_t)id << HOP_BITS | hop) << HAPPENING_BITS | what;
+}
+
+rspn_runner *rspn_runner_new(rspn_arena *arena, const rspn_router *router)
+{
+    rspn_runner *runner = RSPN_NEW(arena, rspn_runner, 1);
+    runner->arena = arena;
+    runner->engine = rspn_engine_new(arena, &router->ledger.capacities);
+    return runner;
+}
+
+void rspn_runner_start(rspn_runner *runner, const rspn_transfer *transfer, int repeat, double at_s,
+                       int tag)
+{
+    int id = runner->runs.count;
+    if (runner->spare_runs.count > 0)
+        id = runner->spare_runs.items[--runner->spare_runs.count];
+    else
+        RSPN_PUSH(runner->arena, runner->runs, (run){0});
+    run *started = &runner->runs.items[id];
+    started->transfer = transfer;
+    started->repeat = repeat;
+    started->tag = tag;
+    rspn_engine_wake(runner->engine, at_s, pack(id, 0, BEGIN));
+}
+
+void rspn_runner_wake(rspn_runner *runner, double at_s, int tag)
+{
+    rspn_runner_start(runner, NULL, 0, at_s, tag);
+}
+
+static double protocol_cap(const rspn_transfer *transfer, double hop_fraction)
+{
+    return transfer->least_s > 0 ? transfer->wire_bytes * hop_fraction / transfer->least_s
+                                 : INFINITY;
+}
+
+static rspn_stream stream_of(const rspn_transfer *transfer, int index, int repeat)
+{
+    const rspn_plan_stream *planned = &transfer->plan->streams.items[index];
+    return (rspn_stream){.shape = planned->shape,
+                         .amount = transfer->wire_bytes * planned->hop_fraction * repeat,
+                         .cap = fmin(planned->cap, protocol_cap(transfer, planned->hop_fraction)),
+                         .latency_s = transfer->latency_s * repeat};
+}
+
+static void send_if_ready(rspn_runner *runner, int id, int index)
+{
+    const rspn_transfer *transfer = runner->runs.items[id].transfer;
+    const rspn_exact_hop *hop = &transfer->plan->hops.items[index];
+    hop_progress *progress = runner->runs.items[id].hops.items;
+    if (progress[index].sending || progress[index].started == transfer->messages)
+        return;
+    int needed = progress[index].started + (transfer->plan->outline.pacing == RSPN_IN_CHUNKS);
+    for (int i = 0; i < hop->feed_count; i++)
+        if (progress[hop->feeds[i]].arrived < needed)
+            return;
+    progress[index].sending = true;
+    progress[index].started++;
+    rspn_stream message = {.shape = hop->shape,
+                           .amount = transfer->wire_bytes * hop->hop_fraction / transfer->messages,
+                           .cap = protocol_cap(transfer, hop->hop_fraction)};
+    rspn_engine_start(runner->engine, &message, pack(id, index, SENT));
+}
+
+static void launch_messages(rspn_runner *runner, int id)
+{
+    run *each = &runner->runs.items[id];
+    each->unfinished = each->transfer->plan->hops.count;
+    each->hops.count = 0;
+    for (int hop = 0; hop < each->unfinished; hop++)
+        RSPN_PUSH(runner->arena, each->hops, (hop_progress){0});
+    for (int hop = 0; hop < each->hops.count; hop++)
+        send_if_ready(runner, id, hop);
+}
+
+static void message_sent(rspn_runner *runner, int id, int hop)
+{
+    run *each = &runner->runs.items[id];
+    rspn_depth depth = each->transfer->plan->hops.items[hop].depth;
+    double latency_s =
+        depth.wire_s + (depth.network > 0 ? each->transfer->network_s : each->transfer->local_s);
+    rspn_engine_wake(runner->engine, rspn_engine_now_s(runner->engine) + latency_s,
+                     pack(id, hop, ARRIVED));
+    each->hops.items[hop].sending = false;
+    send_if_ready(runner, id, hop);
+}
+
+/* This and the next two return whether the run is over. */
+static bool begin(rspn_runner *runner, int id)
+{
+    run *each = &runner->runs.items[id];
+    if (each->repeat == 0)
+        return true;
+    const rspn_plan *plan = each->transfer->plan;
+    if (plan->hops.count > 0) {
+        each->repeat--;
+        rspn_engine_wake(runner->engine,
+                         rspn_engine_now_s(runner->engine) + each->transfer->protocol->launch_s,
+                         pack(id, 0, LAUNCHED));
+        return false;
+    }
+    each->unfinished = plan->streams.count;
+    for (int i = 0; i < plan->streams.count; i++) {
+        rspn_stream stream = stream_of(each->transfer, i, each->repeat);
+        rspn_engine_start(runner->engine, &stream, pack(id, 0, STREAM_DONE));
+    }
+    return false;
+}
+
+static bool message_arrived(rspn_runner *runner, int id, int index)
+{
+    run *each = &runner->runs.items[id];
+    const rspn_exact_hop *hop = &each->transfer->plan->hops.items[index];
+    each->unfinished -= ++each->hops.items[index].arrived == each->transfer->messages;
+    for (int i = 0; i < hop->reader_count; i++)
+        send_if_ready(runner, id, hop->readers[i]);
+    return each->unfinished == 0 && begin(runner, id);
+}
+
+static bool handle(rspn_runner *runner, int id, int hop, happening what)
+{
+    switch (what) {
+    case BEGIN:
+        return begin(runner, id);
+    case STREAM_DONE:
+        return --runner->runs.items[id].unfinished == 0;
+    case ARRIVED:
+        return message_arrived(runner, id, hop);
+    case LAUNCHED:
+        launch_messages(runner, id);
+        return false;
+    default:
+        message_sent(runner, id, hop);
+        return false;
+    }
+}
+
+bool rspn_runner_next(rspn_runner *runner, rspn_completion *completion)
+{
+    for (rspn_event event; rspn_engine_next(runner->engine, &event);) {
+        int id = (int)(event.tag >> (HOP_BITS + HAPPENING_BITS));
+        int hop = (int)(event.tag >> HAPPENING_BITS & ((1 << HOP_BITS) - 1));
+        if (handle(runner, id, hop, (happening)(event.tag & ((1 << HAPPENING_BITS) - 1)))) {
+            *completion = (rspn_completion){runner->runs.items[id].tag,
+                                            rspn_engine_now_s(runner->engine), event.holder};
+            RSPN_PUSH(runner->arena, runner->spare_runs, id);
+            return true;
+        }
+    }
+    return false;
+}
+
+double rspn_time_alone_s(const rspn_router *router, const rspn_transfer *transfer)
+{
+    rspn_arena *scratch = rspn_arena_child(router->arena);
+    rspn_runner *runner = rspn_runner_new(scratch, router);
+    rspn_runner_start(runner, transfer, 1, 0, 0);
+    rspn_completion done = {0};
+    rspn_runner_next(runner, &done);
+    rspn_arena_free(scratch);
+    return done.now_s;
+}
+
+double rspn_fixed_time_s(const rspn_transfer *transfer)
+{
+    double longest_s = -1;
+    for (int i = 0; i < transfer->plan->streams.count; i++) {
+        rspn_stream stream = stream_of(transfer, i, 1);
+        if (stream.shape.count > 0)
+            return -1;
+        longest_s = fmax(longest_s, stream.amount / stream.cap + stream.latency_s);
+    }
+    return longest_s;
+}
+
+double rspn_exact_messages(const rspn_transfer *transfer)
+{
+    return (double)transfer->plan->hops.count * transfer->messages;
+}
+
+bool rspn_check_exact_messages(double messages, rspn_error *err)
+{
+    if (messages > RSPN_MOST_EXACT_MESSAGES)
+        return rspn_fail(err, "over-limit", RSPN_NOWHERE,
+                         "this would send %s messages one by one, over the limit of %s" RSPN_HELP
+                         "use fewer GPUs or less data, or leave out --exact",
+                         rspn_label_count(messages).text,
+                         rspn_label_count(RSPN_MOST_EXACT_MESSAGES).text);
+    return true;
+}

@@ -1,0 +1,40 @@
+/* Runs transfers on the engine, as streams or message by message, as their plans were built. */
+#ifndef RSPN_COLLECTIVE_RUNNER_H
+#define RSPN_COLLECTIVE_RUNNER_H
+
+#include "collective/communicator.h"
+
+/* In one question. About a minute's work. */
+#define RSPN_MOST_EXACT_MESSAGES 2e8
+
+typedef struct rspn_runner rspn_runner;
+
+typedef struct {
+    int tag;
+    double now_s;
+    int holder; /* the resource on which other streams slowed its last one, or RSPN_NONE */
+} rspn_completion;
+
+rspn_runner *rspn_runner_new(rspn_arena *arena, const rspn_router *router);
+
+/* Runs the transfer `repeat` times in a row, from at_s. The transfer is borrowed until it ends. */
+void rspn_runner_start(rspn_runner *runner, const rspn_transfer *transfer, int repeat, double at_s,
+                       int tag);
+
+/* A completion with nothing to run. */
+void rspn_runner_wake(rspn_runner *runner, double at_s, int tag);
+
+/* False when nothing is left. */
+bool rspn_runner_next(rspn_runner *runner, rspn_completion *completion);
+
+/* How long the transfer takes with the fabric to itself. */
+double rspn_time_alone_s(const rspn_router *router, const rspn_transfer *transfer);
+
+/* If pruning has left none of its streams a resource, how long it always takes; else negative. */
+double rspn_fixed_time_s(const rspn_transfer *transfer);
+
+/* The messages that one run sends if its plan is exact, and an error for too many. */
+double rspn_exact_messages(const rspn_transfer *transfer);
+bool rspn_check_exact_messages(double messages, rspn_error *err);
+
+#endif

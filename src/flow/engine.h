@@ -1,0 +1,39 @@
+/* Streams in time. Callers start streams and timers, and receive their finishes in order.
+ * There are no packets, buffers or congestion-control transients: rates are max-min fair at once.
+ */
+#ifndef RSPN_FLOW_ENGINE_H
+#define RSPN_FLOW_ENGINE_H
+
+#include <stdint.h>
+
+#include "flow/shape.h"
+
+typedef struct rspn_engine rspn_engine;
+
+typedef struct {
+    rspn_shape shape; /* borrowed until the finish */
+    double amount;
+    double cap;       /* on the rate; INFINITY for none */
+    double latency_s; /* follows the last of the amount, and holds no bandwidth */
+} rspn_stream;
+
+typedef struct {
+    int64_t tag;
+    int holder; /* the resource whose other users slowed the stream for most of its life, if any */
+} rspn_event;
+
+/* capacities is borrowed, and may gain resources between calls. */
+rspn_engine *rspn_engine_new(rspn_arena *arena, const rspn_doubles *capacities);
+
+double rspn_engine_now_s(const rspn_engine *engine);
+
+void rspn_engine_start(rspn_engine *engine, const rspn_stream *stream, int64_t tag);
+
+/* A time that has passed means now. */
+void rspn_engine_wake(rspn_engine *engine, double at_s, int64_t tag);
+
+/* Moves time to the next finish or timer; false when there is none. Everything that happens at
+ * one instant, the streams that the caller starts in reply included, is solved as one batch. */
+bool rspn_engine_next(rspn_engine *engine, rspn_event *event);
+
+#endif

@@ -1,0 +1,12 @@
+/* What would help: each change is simulated, and none is a rule of thumb. */
+#ifndef RSPN_PLAN_ADVICE_H
+#define RSPN_PLAN_ADVICE_H
+
+#include "base/result.h"
+#include "plan/scenario.h"
+
+/* Fills `advice`, the changes that shorten the first job's step or make it fit, best first, and
+ * `no_gain`, the others that were tried. Changes to the job that would not fit are left out. */
+void rspn_advise(const rspn_answer *answer, const rspn_scenario *base, double step_s);
+
+#endif

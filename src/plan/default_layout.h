@@ -1,0 +1,14 @@
+/* A sensible layout for a job that leaves some of it open. */
+#ifndef RSPN_PLAN_DEFAULT_LAYOUT_H
+#define RSPN_PLAN_DEFAULT_LAYOUT_H
+
+#include "plan/scenario.h"
+
+/* With dp given, a missing tp or pp is 1. Without it the job fills its GPUs: for each tp within an
+ * NVLink domain the shallowest pipeline that fits in memory is simulated, and the one with the most
+ * tokens a second is kept. The layout is checked. */
+bool rspn_complete_layout(rspn_arena *arena, const rspn_graph *graph, const rspn_job_spec *given,
+                          const rspn_ints *gpus, uint64_t seed, rspn_placed_job *out,
+                          rspn_error *err);
+
+#endif

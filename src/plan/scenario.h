@@ -1,0 +1,27 @@
+/* Jobs on a cluster, ready to simulate, and the same with some settings changed. */
+#ifndef RSPN_PLAN_SCENARIO_H
+#define RSPN_PLAN_SCENARIO_H
+
+#include "step/step.h"
+
+typedef struct {
+    const rspn_graph *graph;
+    rspn_placed_job *jobs;
+    int job_count;
+    rspn_step_options options;
+} rspn_scenario;
+
+/* Changes the cluster and the first job as `--set` would. The job keeps its GPUs, so the settings
+ * must not change how many there are. */
+bool rspn_scenario_vary(rspn_arena *arena, const rspn_scenario *base, const char *const *settings,
+                        int count, rspn_scenario *out, rspn_error *err);
+
+/* The first job's step; all else that the run made is freed. */
+bool rspn_scenario_step_s(rspn_arena *arena, const rspn_scenario *scenario, double *step_s,
+                          rspn_error *err);
+
+/* The memory of the job's smallest GPU. */
+double rspn_memory_available(const rspn_graph *graph, const rspn_placed_job *job);
+bool rspn_job_fits(const rspn_graph *graph, const rspn_placed_job *job);
+
+#endif

@@ -1,0 +1,79 @@
+#include <string.h>
+
+#include "base/emit.h"
+#include "base/output.h"
+#include "base/result.h"
+#include "report/views.h"
+
+static const struct {
+    const char *schema;
+    void (*view)(const rspn_page *page);
+    const char *rows; /* the list that CSV holds; "" for the result itself */
+} kinds[] = {
+    {"railspine.simulate/1", rspn_view_simulate, "jobs"},
+    {"railspine.collective/1", rspn_view_collective, "rows"},
+    {"railspine.flows/1", rspn_view_flows, "flows"},
+    {"railspine.estimate/1", rspn_view_estimate, ""},
+    {"railspine.inspect/1", rspn_view_inspect, ""},
+};
+
+typedef struct {
+    const rspn_result *result;
+    rspn_render_options options;
+} rendering;
+
+void rspn_view_assumptions(const rspn_page *page, const char *margin)
+{
+    if (!page->headers)
+        return;
+    const rspn_value *validated = rspn_value_find(page->root, "validated");
+    if (validated != NULL)
+        rspn_buffer_printf(
+            page->out, "%sSimulated%s. Assumed:\n", margin,
+            validated->flag ? "" : ", by a model that is not validated against measurements");
+    RSPN_EACH (sentence, rspn_value_find(page->root, "assumptions"))
+        rspn_buffer_printf(page->out, "%s%s%s\n", margin,
+                           validated != NULL ? "  " : "Assumed: ", sentence->text);
+}
+
+/* Names come from users' files, and must not drive the terminal. */
+static void blank_controls(rspn_buffer *out)
+{
+    for (int i = 0; i < out->bytes.count; i++)
+        if (((unsigned char)out->bytes.items[i] < ' ' && out->bytes.items[i] != '\n') ||
+            out->bytes.items[i] == 0x7F)
+            out->bytes.items[i] = '?';
+}
+
+static bool render(rspn_buffer *out, const void *context, rspn_error *err)
+{
+    const rendering *request = context;
+    rspn_page page = {out, request->result->root, !request->options.no_headers};
+    int kind = 0;
+    while (kind < RSPN_COUNT(kinds) - 1 &&
+           strcmp(kinds[kind].schema, rspn_value_text(page.root, "schema")) != 0)
+        kind++;
+    switch (request->options.format) {
+    case RSPN_FORMAT_JSON:
+        rspn_emit_json(out, page.root);
+        return true;
+    case RSPN_FORMAT_CSV:
+        rspn_view_csv(&page, rspn_value_find(page.root, kinds[kind].rows));
+        return true;
+    case RSPN_FORMAT_TABLE:
+        kinds[kind].view(&page);
+        blank_controls(out);
+        return true;
+    default:
+        return rspn_fail(err, "out-of-range", RSPN_NOWHERE, "unknown format %d",
+                         (int)request->options.format);
+    }
+}
+
+rspn_status rspn_result_render(const rspn_result *result, const rspn_render_options *options,
+                               rspn_output **out, rspn_error *err)
+{
+    rendering request = {result, RSPN_RENDER_OPTIONS_INIT};
+    rspn_options_take(&request.options, sizeof request.options, options);
+    return rspn_output_make(render, &request, out, err);
+}

@@ -1,0 +1,102 @@
+/* The views of collective, flows and estimate. */
+#include "report/views.h"
+
+void rspn_view_collective(const rspn_page *page)
+{
+    const rspn_value *root = page->root;
+    if (page->headers)
+        rspn_buffer_printf(page->out,
+                           "# SIMULATED %s: %s ranks on %s node%s (%s)\n#\n# %12s  %12s  %8s  %8s  "
+                           "%-12s %-8s  %s\n# %12s  %12s  %8s  %8s\n",
+                           rspn_value_text(root, "op"), RSPN_SHOW_COUNT(root, "ranks"),
+                           RSPN_SHOW_COUNT(root, "nodes"),
+                           rspn_plural(rspn_value_number(root, "nodes")),
+                           rspn_value_text(root, "nodelist"), "size", "time", "algbw", "busbw",
+                           "algorithm", "protocol", "limit", "(B)", "(us)", "(GB/s)", "(GB/s)");
+    RSPN_EACH (row, rspn_value_find(root, "rows"))
+        rspn_buffer_printf(page->out, "  %12.0f  %12.2f  %8.2f  %8.2f  %-12s %-8s  %s\n",
+                           rspn_value_number(row, "bytes"), 1e6 * rspn_value_number(row, "time_s"),
+                           rspn_value_number(row, "algbw_bytes_per_s") / 1e9,
+                           rspn_value_number(row, "busbw_bytes_per_s") / 1e9,
+                           rspn_value_text(row, "algorithm"), rspn_value_text(row, "protocol"),
+                           rspn_value_text(row, "limit"));
+    rspn_buffer_put(page->out, page->headers ? "#\n" : "");
+    rspn_view_assumptions(page, "# ");
+}
+
+static const char *path_text(rspn_arena *arena, const rspn_value *flow, const char *const *names)
+{
+    rspn_buffer text = {.arena = arena};
+    RSPN_EACH (use, rspn_value_find(flow, "path")) {
+        rspn_buffer_put(&text, names[(int)rspn_value_number(use, "resource")]);
+        if (rspn_value_number(use, "weight") != 1)
+            rspn_buffer_printf(&text, " x%.3g", rspn_value_number(use, "weight"));
+        rspn_buffer_put(&text, use->next != NULL ? ", " : "");
+    }
+    return rspn_buffer_text(&text);
+}
+
+void rspn_view_flows(const rspn_page *page)
+{
+    rspn_arena *arena = page->out->arena;
+    RSPN_VEC(const char *) names = {0};
+    RSPN_EACH (resource, rspn_value_find(page->root, "resources"))
+        RSPN_PUSH(arena, names, rspn_value_text(resource, "name"));
+    rspn_table table = rspn_table_make(page->out, "", "<<>>>><");
+    if (page->headers)
+        rspn_table_heading(&table, names.count > 0
+                                       ? "src|dst|size|start (s)|finish (s)|mean rate|path"
+                                       : "src|dst|size|start (s)|finish (s)|mean rate");
+    RSPN_EACH (flow, rspn_value_find(page->root, "flows")) {
+        double took_s = rspn_value_number(flow, "finish_s") - rspn_value_number(flow, "start_s");
+        rspn_table_text(&table, rspn_value_text(flow, "src"));
+        rspn_table_text(&table, rspn_value_text(flow, "dst"));
+        rspn_table_text(&table, RSPN_SHOW_BYTES(flow, "bytes"));
+        rspn_table_printf(&table, "%.6f", rspn_value_number(flow, "start_s"));
+        rspn_table_printf(&table, "%.6f", rspn_value_number(flow, "finish_s"));
+        rspn_table_text(&table,
+                        took_s > 0
+                            ? rspn_label_bytes_per_s(rspn_value_number(flow, "bytes") / took_s).text
+                            : "-");
+        rspn_table_text(&table, names.count > 0 ? path_text(arena, flow, names.items) : "");
+    }
+    rspn_table_write(&table);
+    rspn_buffer_put(page->out, page->headers ? "\n" : "");
+    if (page->headers && rspn_value_find(page->root, "stats") != NULL)
+        rspn_buffer_printf(page->out, "Solved in %s.\n",
+                           RSPN_SHOW_SECONDS(page->root, "stats.solve_s"));
+    rspn_view_assumptions(page, "");
+}
+
+void rspn_view_estimate(const rspn_page *page)
+{
+    const rspn_value *root = page->root;
+    rspn_buffer_printf(page->out, "%s of %s on %s node%s\n\n", rspn_value_text(root, "op"),
+                       RSPN_SHOW_BYTES(root, "bytes"), RSPN_SHOW_COUNT(root, "nodes"),
+                       rspn_plural(rspn_value_number(root, "nodes")));
+    rspn_table table = rspn_table_make(page->out, "  ", "<><");
+    rspn_table_text(&table, "whiteboard formula");
+    rspn_table_printf(&table, "%.*f ms", rspn_value_number(root, "estimate_s") < 1e-3 ? 4 : 2,
+                      1e3 * rspn_value_number(root, "estimate_s"));
+    rspn_table_printf(&table, "at %s Gb/s, the effective bandwidth of %s",
+                      rspn_label_count(rspn_value_number(root, "effective_bits_per_s") / 1e9).text,
+                      rspn_value_text(root, "node"));
+    rspn_table_text(&table, "simulated");
+    rspn_table_printf(&table, "%.*f ms", rspn_value_number(root, "estimate_s") < 1e-3 ? 4 : 2,
+                      1e3 * rspn_value_number(root, "simulated_s"));
+    rspn_table_text(&table, "the figure to trust");
+    rspn_table_write(&table);
+    rspn_buffer_printf(page->out, "\n%s\n\n", rspn_value_text(root, "difference"));
+    if (rspn_value_flag(root, "balanced"))
+        rspn_buffer_put(page->out,
+                        "Balanced: every node's NICs total at least 80% of its NVLink.\n\n");
+    else
+        rspn_buffer_printf(
+            page->out,
+            "Unbalanced: the NICs of %s total under 80%% of their NVLink (%s against %s).\n"
+            "Every real GPU server is unbalanced in this sense, and it is no fault.\n\n",
+            rspn_value_text(root, "unbalanced_nodes"),
+            RSPN_SHOW_BITS_PER_S(root, "bottlenecks[0].nic_bits_per_s"),
+            RSPN_SHOW_BITS_PER_S(root, "bottlenecks[0].nvlink_bits_per_s"));
+    rspn_view_assumptions(page, "");
+}

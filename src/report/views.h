@@ -1,0 +1,38 @@
+/* Each kind of result as text for a terminal, made from the result tree alone. */
+#ifndef RSPN_REPORT_VIEWS_H
+#define RSPN_REPORT_VIEWS_H
+
+#include "base/label.h"
+#include "base/value.h"
+#include "report/table.h"
+
+typedef struct {
+    rspn_buffer *out;
+    const rspn_value *root;
+    bool headers;
+} rspn_page;
+
+void rspn_view_simulate(const rspn_page *page);
+void rspn_view_collective(const rspn_page *page);
+void rspn_view_flows(const rspn_page *page);
+void rspn_view_estimate(const rspn_page *page);
+void rspn_view_inspect(const rspn_page *page);
+
+/* One row for each item of the list, or one in all for a map. Nested keys are joined by dots. */
+void rspn_view_csv(const rspn_page *page, const rspn_value *rows);
+
+/* Whether the model is validated, if the result is a prediction, and the assumptions. */
+void rspn_view_assumptions(const rspn_page *page, const char *margin);
+
+/* Shorthands for a field as people read it. */
+#define RSPN_SHOW_COUNT(map, path) rspn_label_count(rspn_value_number(map, path)).text
+#define RSPN_SHOW_SECONDS(map, path) rspn_label_seconds(rspn_value_number(map, path)).text
+#define RSPN_SHOW_BYTES(map, path) rspn_label_bytes(rspn_value_number(map, path)).text
+#define RSPN_SHOW_BITS_PER_S(map, path) rspn_label_bits_per_s(rspn_value_number(map, path) / 8).text
+
+static inline const char *rspn_plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+#endif

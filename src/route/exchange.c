@@ -1,0 +1,68 @@
+#include "route/exchange.h"
+
+#include <math.h>
+
+#include "route/fabric.h"
+
+typedef struct {
+    int cell;
+    double sends, receives;
+} leaf_total;
+
+bool rspn_exchange_possible(rspn_router *router, const rspn_exchanger *ends, int count)
+{
+    const rspn_graph *graph = router->graph;
+    for (int i = 0; i < count; i++) {
+        rspn_span ports = rspn_ports_of(graph, ends[i].nic);
+        if (ports.count != 1 ||
+            !rspn_device_is(graph, rspn_link_to(graph, ports.items[0]), RSPN_SWITCH) ||
+            !rspn_nics_joined(router, ends[i].nic, ends[0].nic))
+            return false;
+    }
+    return router->options.routing == RSPN_ADAPTIVE;
+}
+
+/* Every pair of the ends, those within an island included; a sign of -1 takes them back. */
+static double add_all_pairs(rspn_router *router, const rspn_exchanger *ends, int count, double sign)
+{
+    const rspn_graph *graph = router->graph;
+    rspn_arena *scratch = rspn_arena_child(router->arena);
+    leaf_total *leaves = RSPN_NEW(scratch, leaf_total, count);
+    rspn_map by_cell = {0};
+    leaf_total all = {0};
+    for (int i = 0; i < count; i++) {
+        all.sends += ends[i].sends;
+        all.receives += ends[i].receives;
+    }
+    double cable_s = 0;
+    for (int i = 0; i < count; i++) {
+        int link = rspn_ports_of(graph, ends[i].nic).items[0];
+        int cell = rspn_cell_of(router->pools, rspn_link_to(graph, link));
+        leaf_total *leaf =
+            &leaves[rspn_map_intern(scratch, &by_cell, (uint64_t)cell, by_cell.count)];
+        *leaf = (leaf_total){cell, leaf->sends + ends[i].sends, leaf->receives + ends[i].receives};
+        rspn_ledger_link(&router->ledger, link, sign * ends[i].sends * all.receives);
+        rspn_ledger_link(&router->ledger, link ^ 1, sign * ends[i].receives * all.sends);
+        cable_s = fmax(cable_s, rspn_link_cable(graph, link)->latency_s);
+    }
+    double between_s = 0;
+    for (int to = 0; to < by_cell.count; to++)
+        for (int from = 0; from < by_cell.count; from++)
+            between_s =
+                fmax(between_s, rspn_spread(router, leaves[from].cell, leaves[to].cell,
+                                            sign * leaves[from].sends * leaves[to].receives));
+    rspn_arena_free(scratch);
+    return 2 * cable_s + between_s;
+}
+
+double rspn_route_exchange(rspn_router *router, const rspn_exchanger *ends, int count)
+{
+    double latency_s = add_all_pairs(router, ends, count, 1);
+    for (int first = 0, end = 1; first < count; first = end++) {
+        while (end < count && rspn_same_island(router->graph, ends[first].nic, ends[end].nic))
+            end++;
+        add_all_pairs(router, ends + first, end - first, -1);
+    }
+    return router->options.ideal ? 0
+                                 : latency_s + router->graph->spec->fabric.network.host_latency_s;
+}

@@ -1,0 +1,97 @@
+/* Routing along one path. ECMP hashes afresh at each switch. Static routing is D-mod-k (Zahavi,
+ * "D-Mod-K Routing Providing Non-Blocking Traffic for Shift Permutations on Real Life Fat Trees",
+ * 2010): destinations are numbered leaf by leaf, and each tier picks by the next digit of that
+ * number, so the NICs of a leaf come down by different spines. */
+#include <assert.h>
+
+#include "base/numeric.h"
+#include "route/fabric.h"
+
+struct rspn_walker {
+    rspn_ints choices;
+    int *addresses;        /* by network cable to a NIC */
+    uint64_t *digit_sizes; /* by tier: the product of the uplink counts below it */
+};
+
+static void number_destinations(const rspn_router *router, struct rspn_walker *walker)
+{
+    const rspn_graph *graph = router->graph;
+    int switches = rspn_graph_count(graph, RSPN_SWITCH);
+    int *uplinks = RSPN_NEW(router->arena, int, switches + 1); /* the most, by tier */
+    walker->addresses =
+        RSPN_NEW(router->arena, int, graph->cables.count - graph->first_network_cable);
+    for (int i = 0, address = 0; i < switches; i++) {
+        int tier = graph->switches.items[i].tier;
+        rspn_span ports = rspn_ports_of(graph, graph->first[RSPN_SWITCH] + i);
+        int up = 0;
+        for (int port = 0; port < ports.count; port++) {
+            int peer = rspn_link_to(graph, ports.items[port]);
+            if (rspn_device_is(graph, peer, RSPN_NIC))
+                walker->addresses[ports.items[port] / 2 - graph->first_network_cable] = address++;
+            else
+                up += rspn_switch_at(graph, peer)->tier > tier;
+        }
+        if (tier >= 0)
+            uplinks[tier] = rspn_max(uplinks[tier], up);
+    }
+    walker->digit_sizes = RSPN_NEW(router->arena, uint64_t, switches + 1);
+    walker->digit_sizes[0] = 1;
+    for (int tier = 1; tier <= switches; tier++) {
+        uint64_t below = walker->digit_sizes[tier - 1];
+        walker->digit_sizes[tier] =
+            below > RSPN_MOST_CABLES ? below : below * (uint64_t)rspn_max(1, uplinks[tier - 1]);
+    }
+}
+
+struct rspn_walker *rspn_walker_new(const rspn_router *router)
+{
+    struct rspn_walker *walker = RSPN_NEW(router->arena, struct rspn_walker, 1);
+    if (router->options.routing == RSPN_STATIC)
+        number_destinations(router, walker);
+    return walker;
+}
+
+static const rspn_ints *next_hops(const rspn_router *router, int at, rspn_compass compass)
+{
+    const rspn_graph *graph = router->graph;
+    rspn_ints *choices = &router->walker->choices;
+    rspn_span ports = rspn_ports_of(graph, at);
+    int nearer = rspn_compass_distance(compass, rspn_cell_of(router->pools, at)) - 1;
+    choices->count = 0;
+    for (int i = 0; i < ports.count; i++) {
+        int peer = rspn_link_to(graph, ports.items[i]);
+        if (peer >= graph->first[RSPN_SWITCH] && rspn_link_rate(graph, ports.items[i]) > 0 &&
+            rspn_compass_distance(compass, rspn_cell_of(router->pools, peer)) == nearer)
+            RSPN_PUSH(router->arena, *choices, ports.items[i]);
+    }
+    return choices;
+}
+
+static uint64_t address_digit(const rspn_router *router, int arrival, int link)
+{
+    const rspn_graph *graph = router->graph;
+    int tier = rspn_min(rspn_switch_at(graph, rspn_link_from(graph, link))->tier,
+                        rspn_switch_at(graph, rspn_link_to(graph, link))->tier);
+    return (uint64_t)router->walker->addresses[arrival / 2 - graph->first_network_cable] /
+           router->walker->digit_sizes[rspn_max(0, tier)];
+}
+
+double rspn_walk(rspn_router *router, int leaf, int arrival, uint64_t hash, double weight)
+{
+    const rspn_graph *graph = router->graph;
+    int last = rspn_link_from(graph, arrival);
+    double latency_s = 0;
+    for (int at = leaf; at != last;) {
+        const rspn_ints *choices = next_hops(
+            router, at, rspn_compass_to(router->pools, rspn_cell_of(router->pools, last)));
+        assert(choices->count > 0);
+        uint64_t pick = router->options.routing == RSPN_ECMP
+                            ? rspn_hash(hash, (uint64_t)at)
+                            : address_digit(router, arrival, choices->items[0]);
+        int link = choices->items[pick % (uint64_t)choices->count];
+        rspn_ledger_link(&router->ledger, link, weight);
+        latency_s += rspn_link_cable(graph, link)->latency_s;
+        at = rspn_link_to(graph, link);
+    }
+    return latency_s;
+}

@@ -1,0 +1,100 @@
+#include "flow/prune.h"
+#include "step/world.h"
+
+static bool prepare_queue(rspn_world *world, rspn_queue *queue, double *exact_messages,
+                          rspn_error *err)
+{
+    const rspn_messages *messages = queue->group->messages;
+    rspn_communicator communicator =
+        rspn_communicator_make(world->router, queue->group->ranks, world->options.exact);
+    queue->prepared = RSPN_NEW(world->arena, rspn_prepared, messages->count);
+    for (int i = 0; i < messages->count; i++) {
+        const rspn_message *message = &messages->items[i];
+        rspn_prepared *prepared = &queue->prepared[i];
+        *prepared = (rspn_prepared){.repeat = message->repeat, .fixed_s = -1};
+        if (!rspn_communicator_prepare(&communicator, message->op, message->bytes,
+                                       &prepared->transfer, err))
+            return false;
+        *exact_messages +=
+            rspn_exact_messages(&prepared->transfer) * message->repeat * message->per_step;
+    }
+    return rspn_check_exact_messages(*exact_messages, err);
+}
+
+/* The plan of one of a queue's messages, or NULL if an earlier message has the same. */
+static rspn_plan *distinct_plan(const rspn_queue *queue, int message)
+{
+    for (int i = 0; i < message; i++)
+        if (queue->prepared[i].transfer.plan == queue->prepared[message].transfer.plan)
+            return NULL;
+    return queue->prepared[message].transfer.plan;
+}
+
+static void prune(rspn_world *world, rspn_arena *scratch)
+{
+    RSPN_VEC(rspn_prospect) prospects = {0};
+    RSPN_VEC(rspn_plan_stream *) streams = {0};
+    for (int index = 0; index < world->queues.count; index++) {
+        const rspn_queue *queue = &world->queues.items[index];
+        for (int message = 0; message < queue->group->messages->count; message++) {
+            rspn_plan *plan = distinct_plan(queue, message);
+            for (int i = 0; plan != NULL && i < plan->streams.count; i++) {
+                RSPN_PUSH(scratch, streams, &plan->streams.items[i]);
+                RSPN_PUSH(scratch, prospects,
+                          (rspn_prospect){.shape = plan->streams.items[i].shape,
+                                          .queue = index,
+                                          .batch = message});
+            }
+        }
+    }
+    rspn_prune(world->arena, &world->router->ledger.capacities, prospects.items, prospects.count);
+    for (int i = 0; i < streams.count; i++) {
+        streams.items[i]->shape = prospects.items[i].contended;
+        streams.items[i]->cap = prospects.items[i].cap;
+    }
+}
+
+static void claim(const rspn_world *world, int job, rspn_shape shape, int *first_user)
+{
+    for (int i = 0; i < shape.count; i++) {
+        int *user = &first_user[shape.uses[i].resource];
+        if (*user == RSPN_NONE)
+            *user = job;
+        if (*user != job)
+            world->jobs.items[job].shares_links = world->jobs.items[*user].shares_links = true;
+    }
+}
+
+static void find_contention(const rspn_world *world, rspn_arena *scratch)
+{
+    int *first_user = rspn_arena_unset(scratch, world->router->ledger.capacities.count);
+    for (int index = 0; index < world->queues.count; index++) {
+        const rspn_queue *queue = &world->queues.items[index];
+        for (int message = 0; message < queue->group->messages->count; message++) {
+            rspn_prepared *prepared = &queue->prepared[message];
+            const rspn_plan *plan = prepared->transfer.plan;
+            prepared->fixed_s = prepared->repeat * rspn_fixed_time_s(&prepared->transfer);
+            if (world->options.exact)
+                claim(world, queue->job, plan->load, first_user);
+            for (int i = 0; i < plan->streams.count; i++)
+                claim(world, queue->job, plan->streams.items[i].shape, first_user);
+        }
+    }
+}
+
+bool rspn_world_prepare(rspn_world *world, rspn_error *err)
+{
+    double exact_messages = 0;
+    for (int i = 0; i < world->queues.count; i++)
+        if (!prepare_queue(world, &world->queues.items[i], &exact_messages, err))
+            return false;
+    rspn_arena *scratch = rspn_arena_child(world->arena);
+    if (!world->options.unpruned)
+        prune(world, scratch);
+    find_contention(world, scratch);
+    rspn_arena_free(scratch);
+    bool repeats = false;
+    for (int i = 0; i < world->jobs.count; i++)
+        repeats |= world->jobs.items[i].shares_links;
+    return rspn_check_exact_messages(exact_messages * (repeats ? world->options.steps : 1), err);
+}

@@ -1,0 +1,67 @@
+#include "workload/job.h"
+
+#include <string.h>
+
+#include "base/load.h"
+#include "base/override.h"
+#include "base/source.h"
+
+static const char *name_from(rspn_arena *arena, const rspn_loading *loading)
+{
+    if (rspn_loading_is_shorthand(loading))
+        return rspn_arena_string(arena, loading->source);
+    const char *slash = strrchr(loading->source, '/');
+    const char *name = slash != NULL ? slash + 1 : loading->source;
+    const char *dot = strrchr(name, '.');
+    return rspn_arena_text(arena, name,
+                           dot != NULL && dot > name ? (size_t)(dot - name) : strlen(name));
+}
+
+static bool load(rspn_arena *arena, void *context, rspn_error *err)
+{
+    rspn_loading *loading = context;
+    rspn_job *job = RSPN_NEW(arena, rspn_job, 1);
+    job->arena = arena;
+    loading->loaded = job;
+    rspn_value *root = rspn_value_new(arena, RSPN_MAP);
+    if (rspn_loading_is_shorthand(loading)) {
+        root->place = rspn_place_named(arena, loading->source);
+        rspn_add_text(arena, root, "model", loading->source);
+    } else if (!rspn_loading_parse(arena, loading, &root, err)) {
+        return false;
+    }
+    const rspn_catalog *catalog = NULL;
+    if (!rspn_catalog_load(arena, &catalog, err) ||
+        !rspn_override(arena, root, "job", loading->options.settings,
+                       loading->options.setting_count, err) ||
+        !rspn_job_spec_read(arena, catalog, root, &job->spec, err))
+        return false;
+    if (job->spec.name == NULL)
+        job->spec.name = name_from(arena, loading);
+    return true;
+}
+
+rspn_status rspn_job_load(const char *source, const rspn_load_options *options, rspn_job **out,
+                          rspn_error *err)
+{
+    rspn_loading loading = rspn_loading_begin(source, options);
+    rspn_arena *arena = NULL;
+    rspn_status status = rspn_guard(load, &loading, &arena, err);
+    if (status == RSPN_OK)
+        *out = loading.loaded;
+    return status;
+}
+
+void rspn_job_free(rspn_job *job)
+{
+    if (job != NULL)
+        rspn_arena_free(job->arena);
+}
+
+rspn_place rspn_job_place(const rspn_job_spec *spec, const char *section, const char *key)
+{
+    const rspn_value *map = rspn_value_get(spec->document, section);
+    if (map == NULL)
+        return (rspn_place){spec->document->place.source, 0, 0};
+    return key != NULL ? rspn_field_place(map, key) : map->place;
+}
