@@ -64,8 +64,8 @@ static rspn_transfer cost(const rspn_communicator *communicator, rspn_plan *plan
     transfer.latency_s = protocol->launch_s + plan->depth.local * transfer.local_s +
                          plan->depth.network * transfer.network_s + plan->depth.wire_s;
     if (plan->outline.pacing == RSPN_IN_CHUNKS)
-        transfer.latency_s +=
-            (plan->depth.local + plan->depth.network - 1) * moving_s / transfer.messages;
+        transfer.latency_s += (plan->depth.local / plan->outline.channels + plan->depth.network) *
+                              moving_s / transfer.messages;
     transfer.alone_s = transfer.latency_s + moving_s;
     return transfer;
 }

@@ -1,0 +1,134 @@
+#include <string.h>
+
+#include "base/document.h"
+#include "base/emit.h"
+#include "base/override.h"
+#include "base/source.h"
+#include "support.h"
+
+static bool parse(rspn_arena *arena, const char *bytes, size_t length, rspn_value **root,
+                  rspn_error *err)
+{
+    const rspn_source *source = NULL;
+    return rspn_source_decode(arena, "file", bytes, length, &source, err) &&
+           rspn_document_parse(arena, source, root, err);
+}
+
+static rspn_value *parsed(rspn_arena *arena, const char *yaml)
+{
+    rspn_value *root = NULL;
+    rspn_error err;
+    assert_done(parse(arena, yaml, strlen(yaml), &root, &err), err);
+    return root;
+}
+
+static rspn_error refusal(rspn_arena *arena, const char *yaml)
+{
+    rspn_value *root = NULL;
+    rspn_error err;
+    assert_false(parse(arena, yaml, strlen(yaml), &root, &err));
+    return err;
+}
+
+#define BYTES(literal)                                                                             \
+    {                                                                                              \
+        literal, sizeof(literal) - 1                                                               \
+    }
+
+TEST(every_encoding_reads_alike)
+{
+    static const struct {
+        const char *bytes;
+        size_t length;
+    } forms[] = {
+        BYTES("a: \xC3\xA9\nb: 2"),
+        BYTES("\xEF\xBB\xBF"
+              "a: \xC3\xA9\r\nb: 2\r\n"),
+        BYTES("a: \xE9\rb: 2\x1A"),
+        BYTES("a:\xC2\xA0\xE2\x80\x9C\xC3\xA9\xE2\x80\x9D\nb: 2\xE2\x80\x8B"),
+        BYTES("\xFF\xFE"
+              "a\0:\0 \0\xE9\0\n\0b\0:\0 \0"
+              "2\0"),
+        BYTES("\0a\0:\0 \0\xE9\0\n\0b\0:\0 \0"
+              "2"),
+        BYTES("---\n{\"a\":\"\\u00e9\",\n\t\"b\":2}\n---\n"),
+    };
+    for (int i = 0; i < RSPN_COUNT(forms); i++) {
+        rspn_value *root = NULL;
+        rspn_error err;
+        assert_done(parse(arena, forms[i].bytes, forms[i].length, &root, &err), err);
+        assert_string_equal(rspn_value_text(root, "a"), "\xC3\xA9");
+        assert_string_equal(rspn_value_text(root, "b"), "2");
+    }
+}
+
+TEST(anchors_and_merges)
+{
+    rspn_value *root = parsed(arena, "- &first {a: 1, b: 2}\n- {<<: *first, b: 3}");
+    assert_string_equal(rspn_value_text(root, "[1].a"), "1");
+    assert_string_equal(rspn_value_text(root, "[1].b"), "3");
+}
+
+TEST(faults_name_their_line)
+{
+    rspn_error err = refusal(arena, "a: 1\nb:\n\tc: 2\n");
+    assert_int_equal(err.line, 3);
+    assert_contains(err.help, "tabs");
+    err = refusal(arena, "a: 1\nb: 2\na: 3\n");
+    assert_string_equal(err.code, "duplicate-key");
+    assert_int_equal(err.line, 3);
+    assert_string_equal(err.excerpt, "a: 3");
+    assert_contains(refusal(arena, "a: {b: n[1-4]}").help, "quotes");
+    assert_contains(refusal(arena, "{\"a\": [1, 2").help, "cut off");
+    assert_contains(refusal(arena, "a: 1\n---\nb: 2").message, "second document");
+    assert_contains(refusal(arena, "a: &loop [*loop]").message, "anchor");
+}
+
+TEST(bombs_are_refused)
+{
+    const char *aliases = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n";
+    for (int i = 1; i < 12; i++)
+        aliases = text("%sa%d: &a%d [*a%d, *a%d, *a%d, *a%d, *a%d]\n", aliases, i, i, i - 1, i - 1,
+                       i - 1, i - 1, i - 1);
+    assert_string_equal(refusal(arena, aliases).code, "over-limit");
+    char *brackets = RSPN_NEW(arena, char, 100001);
+    memset(brackets, '[', 100000);
+    assert_string_equal(refusal(arena, brackets).code, "over-limit");
+}
+
+TEST(settings_reach_any_key)
+{
+    static const char *const settings[] = {"cluster.nodes.nics=2", "cluster.nodes[1].nics=3",
+                                           "cluster.fabric.leaf={down: 4}", "job.model=x"};
+    rspn_value *root = parsed(arena, "nodes: [{nics: 8}, {}]");
+    rspn_error err;
+    assert_done(rspn_override(arena, root, "cluster", settings, RSPN_COUNT(settings), &err), err);
+    assert_string_equal(rspn_value_text(root, "nodes[0].nics"), "2");
+    assert_string_equal(rspn_value_text(root, "nodes[1].nics"), "3");
+    assert_string_equal(rspn_value_text(root, "fabric.leaf.down"), "4");
+    assert_null(rspn_value_find(root, "model"));
+    assert_false(
+        rspn_override(arena, root, "cluster", (const char *[]){"cluster.nodes.2.nics=1"}, 1, &err));
+    assert_false(
+        rspn_override(arena, root, "cluster", (const char *[]){"fabric.routing=ecmp"}, 1, &err));
+}
+
+TEST(written_text_stays_text)
+{
+    static const char *const awkward[] = {"null", "a: b", "n[1-4]", "say \"x\"\\",
+                                          "# no", "- x",  "*a",     "two\nlines"};
+    rspn_value *root = rspn_value_new(arena, RSPN_MAP);
+    rspn_value *list = rspn_add(arena, root, "names", RSPN_LIST);
+    for (int i = 0; i < RSPN_COUNT(awkward); i++)
+        rspn_add_text(arena, list, NULL, awkward[i]);
+    for (int yaml = 0; yaml < 2; yaml++) {
+        rspn_buffer out = {.arena = arena};
+        (yaml ? rspn_emit_yaml : rspn_emit_json)(&out, root);
+        const rspn_value *again = parsed(arena, rspn_buffer_text(&out));
+        for (int i = 0; i < RSPN_COUNT(awkward); i++)
+            assert_string_equal(rspn_value_text(again, text("names[%d]", i)), awkward[i]);
+    }
+}
+
+RUN(CASE(every_encoding_reads_alike), CASE(anchors_and_merges), CASE(faults_name_their_line),
+    CASE(bombs_are_refused), CASE(settings_reach_any_key), CASE(written_text_stays_text))

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# shellcheck source=common.sh
+source tests/cli/common.sh
+
+gives 0 "What would help" simulate examples/superpod.yaml examples/llama3-70b.yaml
+gives 0 "16,384 h100 GPUs" simulate examples/superpod-16k.yaml examples/llama3-405b.yaml --no-advice
+holds "the largest example fits" test ! -s "$scratch/err"
+gives 0 "gpu003:nic2" simulate examples/faulty.yaml examples/llama3-70b.yaml
+gives 0 "left -> right" flows examples/dumbbell.yaml examples/flows.csv --paths
+
+groups=(simulate examples/leaf-groups.yaml examples/llama3-70b-leaf-groups.yaml --no-advice)
+gives 0 "leaf-spine" "${groups[@]}"
+gives 0 "pipeline sends" "${groups[@]}" --set job.parallel.dp=2
+holds "pipelines stay inside a leaf group" test "$(grep -c leaf-spine "$scratch/out")" -eq 0
+
+# Every command that the manual shows after a prompt must print what follows it.
+for page in README.md docs/*.md; do
+    while IFS= read -r line; do
+        if [[ $line == '$ railspine '* || $line == '$ scripts/run '* ]]; then
+            read -r -a words <<<"$line"
+            "$binary" "${words[@]:2}" >"$scratch/shown" 2>&1
+            showing=yes
+        elif [[ $line == '```'* ]]; then
+            showing=
+        elif [[ -n ${showing:-} && -n $line && $line != ... ]]; then
+            holds "$page shows: $line" grep -qxF -- "$line" "$scratch/shown"
+        fi
+    done <"$page"
+done
+finish

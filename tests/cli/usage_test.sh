@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# shellcheck source=common.sh
+source tests/cli/common.sh
+
+gives 0 "Examples:" --help
+gives 0 "--no-advice" simulate -h
+gives 0 "railspine 0." --version
+gives 2 "did you mean \`simulate\`" simulat
+gives 2 "did you mean \`--json\`" inspect dgx-h100:2 --jsno
+gives 2 "has no flag" inspect dgx-h100:2 --js
+gives 2 "needs CLUSTER JOB" simulate dgx-h100:2
+gives 2 "needs --op" collective dgx-h100:2
+gives 2 "--gpus-per-node" collective dgx-h100:2 --op all_reduce -g 8
+gives 2 "reduction" collective dgx-h100:2 --op all_reduce -o sum
+gives 2 "--out FILE" inspect dgx-h100:2 -o result.json
+gives 2 "never grows" collective dgx-h100:2 --op all_reduce -f 1
+gives 2 "limit of 4096 sizes" collective dgx-h100:2 --op all_reduce -i 1
+gives 2 "no tree algorithm" collective dgx-h100:2 --op all_gather --algorithm tree
+gives 2 "cannot read \`absent.yaml\`" inspect absent.yaml
+gives 2 "did you mean \`dgx-h100\`" inspect dgx-h10:2
+gives 2 "the cluster comes first" simulate examples/llama3-70b.yaml examples/superpod.yaml
+gives 2 "--> --set cluster.fabric.routng=ecmp" inspect dgx-h100:2 --set cluster.fabric.routng=ecmp
+gives 2 "has no job" inspect dgx-h100:2 --set job.parallel.tp=2
+
+gives 0 "ecmp routing" inspect h100:16 --set cluster.fabric.routing=ecmp
+gives 0 "1048576," collective dgx-h100:2 --op all_reduce -b1M -e 4M -f 4 -o csv --no-headers
+holds "a sweep has a row for each size" test "$(wc -l <"$scratch/out")" -eq 2
+gives 0 '"nodes": 32' inspect - --json <examples/superpod.yaml
+RAILSPINE_OUTPUT=json gives 0 '"schema"' inspect dgx-h100:2
+
+printf 'nodes:\n  type: dgx-h100\n  cuont: 4\n' >"$scratch/typo.yaml"
+gives 2 "typo.yaml:3:3" inspect "$scratch/typo.yaml"
+holds "the line is shown" grep -qF " 3 |   cuont: 4" "$scratch/err"
+
+gives 0 "nodes" inspect dgx-h100:2 --set cluster.nodes.nic_speed=400GB/s
+holds "a warning goes to stderr" grep -qF "warning[bytes-for-bits]" "$scratch/err"
+gives 1 "nodes" inspect dgx-h100:2 --set cluster.nodes.nic_speed=400GB/s --fail-on warning -q
+holds "-q is quiet" test ! -s "$scratch/err"
+
+"$binary" export dgx-h100:4 --out "$scratch/cluster.yaml"
+cp "$scratch/cluster.yaml" "$scratch/before"
+gives 2 "would overwrite" export "$scratch/cluster.yaml" --out "$scratch/../$(basename "$scratch")/cluster.yaml"
+gives 2 "unknown" export dgx-h100:8 --to nothing --out "$scratch/cluster.yaml"
+holds "a failed run leaves the file alone" cmp -s "$scratch/cluster.yaml" "$scratch/before"
+gives 3 "cannot write" inspect dgx-h100:2 --out "$scratch/absent/result.json"
+"$binary" inspect "$scratch/cluster.yaml" --out "$scratch/result.json"
+holds "--out takes its format from the extension" grep -qF '"gpus": 32' "$scratch/result.json"
+"$binary" inspect dgx-h100:2 >/dev/full 2>"$scratch/err"
+holds "a full disk is a failure" test "$?" -eq 3
+
+hashed() {
+    "$binary" collective dgx-h100:24 --set cluster.fabric.routing=ecmp --set cluster.fabric.kind=fat-tree \
+        --op alltoall --sizes 1G -o csv "$@"
+}
+holds "equal input gives equal output" test "$(hashed)" = "$(hashed)"
+holds "the seed changes the hash" test "$(hashed)" != "$(hashed --seed 1)"
+finish

@@ -1,0 +1,97 @@
+#include "support.h"
+
+static const rspn_result *advised(const char *cluster_yaml, const char *job_yaml,
+                                  const char **settings, int count)
+{
+    rspn_load_options options = {sizeof options, cluster_yaml, settings, count};
+    rspn_cluster *cluster = NULL;
+    rspn_job *job = NULL;
+    rspn_result *result = NULL;
+    rspn_error err;
+    assert_done(rspn_cluster_load("cluster", &options, &cluster, &err) == RSPN_OK, err);
+    options.text = job_yaml;
+    assert_done(rspn_job_load("job", &options, &job, &err) == RSPN_OK, err);
+    assert_done(
+        rspn_simulate(cluster, (const rspn_job *[]){job}, 1, NULL, &result, &err) == RSPN_OK, err);
+    rspn_job_free(job);
+    rspn_cluster_free(cluster);
+    return kept(result);
+}
+
+TEST(advice_is_what_its_settings_give)
+{
+    const char *cluster =
+        "{nodes: {type: dgx-h100, count: 8, nic_speed: 100Gb/s}, faults: {nic: 'node1:nic1', "
+        "speed: 5Gb/s},"
+        " fabric: {kind: fat-tree, switch_ports: 16, oversubscription: 3, routing: ecmp}}";
+    const char *job = "{model: llama3-8b, parallel: {tp: 4, pp: 2, dp: 8}, batch: {global: 32}}";
+    const rspn_result *result = advised(cluster, job, NULL, 0);
+    assert_string_equal(words(result, "advice[0].change"), "repair the faults");
+    assert_true(rspn_result_count(result, "advice") >= 3);
+    for (int i = 0; i < rspn_result_count(result, "advice"); i++) {
+        const char *settings[2];
+        int count = rspn_result_count(result, text("advice[%d].set", i));
+        for (int k = 0; k < count; k++)
+            settings[k] = words(result, "advice[%d].set[%d]", i, k);
+        double step_s = number(result, "advice[%d].step_s", i);
+        assert_near(number(advised(cluster, job, settings, count), "jobs[0].step_s"), step_s,
+                    1e-12);
+        assert_between(step_s, i > 0 ? number(result, "advice[%d].step_s", i - 1) : 0,
+                       number(result, "jobs[0].step_s"));
+    }
+}
+
+TEST(a_job_that_does_not_fit_is_timed_and_told_what_would)
+{
+    const rspn_result *result = advised(
+        "nodes: {type: dgx-h100, count: 8}",
+        "{model: llama3-70b, parallel: {tp: 8, pp: 2, dp: 4}, batch: {global: 64, micro: 4}}", NULL,
+        0);
+    assert_near(number(result, "jobs[0].fits"), 0, 0);
+    assert_string_equal(words(result, "findings[0].id"), "does-not-fit");
+    assert_near(number(result, "advice[0].fits"), 1, 0);
+    assert_contains(rendered(result, RSPN_FORMAT_TABLE), "recompute the activations");
+}
+
+TEST(an_open_layout_fills_the_cluster_and_fits)
+{
+    static const struct {
+        const char *model;
+        int nodes, least_gpus;
+    } cases[] = {{"llama3-8b", 1, 8},
+                 {"llama3-70b", 32, 256},
+                 {"llama3-70b", 13, 96},
+                 {"llama3-405b", 64, 512}};
+    for (int i = 0; i < RSPN_COUNT(cases); i++) {
+        const rspn_result *result =
+            simulated(text("nodes: {type: dgx-h100, count: %d}", cases[i].nodes),
+                      text("model: %s", cases[i].model));
+        assert_near(number(result, "jobs[0].fits"), 1, 0);
+        assert_between(number(result, "jobs[0].gpus"), cases[i].least_gpus, 8 * cases[i].nodes);
+        assert_between(number(result, "jobs[0].mfu"), 0.3, 0.7);
+        assert_contains(rendered(result, RSPN_FORMAT_TABLE), "the layout was chosen");
+    }
+}
+
+TEST(jobs_take_the_first_free_nodes)
+{
+    const rspn_job *jobs[] = {
+        job_of("{model: llama3-8b, parallel: {tp: 8}}"),
+        job_of("{model: llama3-8b, parallel: {tp: 4, dp: 3}}"),
+        job_of("{model: llama3-8b, parallel: {tp: 8, dp: 2}, nodes: 'node[5,1]'}")};
+    const rspn_cluster *cluster = cluster_of("nodes: {type: dgx-h100, count: 8}");
+    rspn_result *result = NULL;
+    rspn_error err;
+    assert_done(rspn_simulate(cluster, jobs, 3, NULL, &result, &err) == RSPN_OK, err);
+    assert_string_equal(words(kept(result), "jobs[0].nodes"), "node[3-4,6-7]");
+    assert_string_equal(words(result, "jobs[1].nodes"), "node[0,2]");
+    assert_string_equal(words(result, "jobs[2].nodes"), "node[5,1]");
+    assert_int_equal(
+        rspn_simulate(cluster, (const rspn_job *[]){jobs[2], jobs[2]}, 2, NULL, &result, &err),
+        RSPN_E_INPUT);
+    assert_string_equal(err.code, "node-taken");
+}
+
+RUN(CASE(advice_is_what_its_settings_give),
+    CASE(a_job_that_does_not_fit_is_timed_and_told_what_would),
+    CASE(an_open_layout_fills_the_cluster_and_fits), CASE(jobs_take_the_first_free_nodes))

@@ -1,0 +1,66 @@
+#include "support.h"
+
+#define CLUSTER "nodes: {type: dgx-h100, count: 4}"
+#define MODEL "model: llama3-8b\n"
+
+TEST(mistakes_are_named_with_their_line)
+{
+    static const struct {
+        const char *yaml, *code;
+        int line;
+        const char *part; /* of the message or the help */
+    } cases[] = {
+        {"model: llama3-7b", "unknown-name", 1, "did you mean"},
+        {MODEL "paralel: {tp: 2}", "unknown-key", 2, "`parallel`"},
+        {MODEL "parallel:\n  tp: 0", "out-of-range", 3, "at least 1"},
+        {MODEL "parallel:\n  dp: 1\n  tp: 6", "bad-layout", 4, "32 attention heads use tp 4 or 8"},
+        {MODEL "parallel: {tp: 8, pp: 2, dp: 4}", "job-too-large", 2, "needs 64 GPUs"},
+        {MODEL "parallel: {tp: 2000000, pp: 2000000, dp: 2000000}", "job-too-large", 2,
+         "the cluster has 32"},
+        {MODEL "parallel: {dp: 16}\nnodes: node0", "job-too-large", 2, "its `nodes` have 8"},
+        {MODEL "parallel: {dp: 12}\nbatch: {global: 64}", "bad-layout", 3, "60 or 72"},
+        {MODEL "parallel: {dp: 1}\nbatch: {global: 16777216}", "over-limit", 3, "not tokens"},
+        {MODEL "parallel: {dp: 1, stage_layers: [16, 15]}", "bad-layout", 2, "31 layers"},
+        {MODEL "parallel: {order: [tp, dp, dp]}", "bad-value", 2, "twice"},
+        {MODEL "nodes: node[0,0]", "duplicate-name", 2, "node0"},
+        {MODEL "nodes: gpu1", "unknown-name", 2, "node0 to node3"},
+        {MODEL "precision: fp4", "bad-precision", 2, "h100"},
+        {MODEL "parallel: {cp: 2}", "not-supported", 2, "context parallelism"},
+        {"model: {layers: 2, hidden: 64, heads: 4, vocab: 9}", "missing-key", 1, "`ffn`"},
+        {"model: {layers: 2, hidden: 64, heads: 5, ffn: 9, vocab: 9}", "bad-model", 1, "5 heads"},
+        {"model: {layers: 2, hidden: 64, heads: 4, ffn: 9, vocab: 9}", "missing-key", 0,
+         "`batch.sequence`"},
+    };
+    for (int i = 0; i < RSPN_COUNT(cases); i++) {
+        rspn_error err = simulate_error(CLUSTER, cases[i].yaml);
+        assert_string_equal(err.code, cases[i].code);
+        assert_string_equal(err.file, "job.yaml");
+        assert_int_equal(err.line, cases[i].line);
+        assert_contains(text("%s %s", err.message, err.help), cases[i].part);
+    }
+}
+
+TEST(gpus_with_no_path_are_named)
+{
+    rspn_error err = simulate_error(CLUSTER "\nfaults: {nic: 'node1:nic[0-7]', down: true}",
+                                    MODEL "parallel: {tp: 8, dp: 2}");
+    assert_string_equal(err.code, "no-path");
+    assert_contains(err.message, "node0:gpu0 to node1:gpu0");
+}
+
+TEST(a_map_of_its_shape_is_the_preset)
+{
+    const char *rest = "parallel: {tp: 8, pp: 2, dp: 2}\nbatch: {sequence: 8192}";
+    const char *shape = "model: {layers: 32, hidden: 4096, heads: 32, kv_heads: 8, ffn: 14336, "
+                        "gated: true, vocab: 128256, experts: 0}\n";
+    double preset_s = number(simulated(CLUSTER, text(MODEL "%s", rest)), "jobs[0].step_s");
+    assert_near(number(simulated(CLUSTER, text("%s%s", shape, rest)), "jobs[0].step_s"), preset_s,
+                0);
+    assert_between(
+        number(simulated(CLUSTER, text("model: {name: llama3-8b, layers: 64}\n%s", rest)),
+               "jobs[0].step_s"),
+        1.7 * preset_s, 2 * preset_s);
+}
+
+RUN(CASE(mistakes_are_named_with_their_line), CASE(gpus_with_no_path_are_named),
+    CASE(a_map_of_its_shape_is_the_preset))
