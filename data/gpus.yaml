@@ -3,6 +3,12 @@
 #   attention_efficiency  a fused attention kernel, over the BF16 peak
 #   nvlink_efficiency     what a large ring moves, over the NVLink speed
 #   mesh                  GPUs are cabled to each other, with no switch
+#   ll_limit              the most that it moves with the LL protocol within an island
+#   launch, hop_latency   starting a collective's kernel, and each hop within an island, with LL
+#   ramp                  the cost of each chunk in its pipeline
+#   early_efa             its EFA nodes have the first generation of that NIC
+#   nvls_efficiency       what it moves when the NVSwitch reduces, over a ring
+#   *tree_channel         the most that one channel of a tree moves; pair_ is on two islands
 v100:
   board: dgx-v100
   bf16: [125TFLOP/s, unverified] # FP16: Volta has no BF16
@@ -14,6 +20,12 @@ v100:
   nvlink_efficiency: [0.8, nccl]
   pcie_speed: [15.75GB/s, unverified]
   ll_limit: [39GB/s, nccl]
+  early_efa: [true, ofi]
+  launch: [8us, assumed]
+  hop_latency: [1us, assumed]
+  ramp: [2us, assumed]
+  pair_tree_channel: [18.5GB/s, nccl]
+  tree_channel: [10GB/s, nccl]
 a100-80gb: &a100
   board: dgx-a100
   bf16: [312TFLOP/s, ml-engineering]
@@ -24,7 +36,13 @@ a100-80gb: &a100
   nvlink_speed: [300GB/s, ml-engineering]
   nvlink_efficiency: [0.783, ml-engineering]
   pcie_speed: [31.5GB/s, ml-engineering]
-  ll_limit: [87.7GB/s, nccl]
+  ll_limit: [65.9GB/s, fitted]
+  early_efa: [true, ofi]
+  launch: [10.9us, fitted]
+  hop_latency: [0.78us, fitted]
+  ramp: [5.01us, fitted]
+  pair_tree_channel: [23.6GB/s, nccl]
+  tree_channel: [17.8GB/s, nccl]
 a100-40gb:
   <<: *a100
   memory: [40GiB, ml-engineering]
@@ -41,6 +59,14 @@ h100: &h100
   nvlink_efficiency: [0.817, ml-engineering]
   pcie_speed: [63GB/s, ml-engineering]
   ll_limit: [141GB/s, nccl]
+  launch: [5.72us, fitted]
+  hop_latency: [0.687us, fitted]
+  ramp: [1.21us, fitted]
+  pair_tree_channel: [41.4GB/s, nccl]
+  tree_channel: [36GB/s, nccl]
+  nvls_efficiency: [0.845, fitted]
+  pair_nvls_tree_channel: [65.4GB/s, fitted]
+  nvls_tree_channel: [45.5GB/s, nccl]
 h800:
   <<: *h100
   nvlink_speed: [200GB/s, unverified]
@@ -69,6 +95,14 @@ b200: &b200
   nvlink_efficiency: [0.758, ml-engineering]
   pcie_speed: [63GB/s, unverified]
   ll_limit: [282GB/s, nccl]
+  launch: [9.45us, fitted]
+  hop_latency: [0.98us, fitted]
+  ramp: [2.23us, fitted]
+  pair_tree_channel: [42.8GB/s, nccl]
+  tree_channel: [24GB/s, nccl]
+  nvls_efficiency: [0.798, fitted]
+  pair_nvls_tree_channel: [104GB/s, fitted]
+  nvls_tree_channel: [80GB/s, nccl]
 b300:
   <<: *b200
   board: dgx-b300
@@ -99,7 +133,12 @@ mi300x:
   memory: [192GiB, ml-engineering]
   memory_speed: [5.3TB/s, ml-engineering]
   nvlink_speed: [448GB/s, ml-engineering] # xGMI: 64 GB/s to each of 7 peers
-  nvlink_efficiency: [0.75, assumed]
+  nvlink_efficiency: [0.8, fitted]
   mesh: [true, ml-engineering]
   pcie_speed: [63GB/s, unverified]
   ll_limit: [141GB/s, assumed]
+  launch: [10us, assumed]
+  hop_latency: [1.5us, assumed]
+  ramp: [2us, assumed]
+  pair_tree_channel: [41.4GB/s, assumed]
+  tree_channel: [36GB/s, assumed]

@@ -1,29 +1,60 @@
-#   efficiency    payload over line rate: headers, and what congestion control leaves unused
-#   link_latency  one cable and the switch at its end
-#   host_latency  both NICs and their drivers, once for each message
+#   mtu, rdma_mtu  in bytes: a packet's payload is the MTU or, with RDMA, the largest power of two
+#                  up to rdma_mtu that fits in it
+#   header         the bytes that each packet adds on the wire, gaps included
+#   efficiency     what acknowledgements and congestion control leave of the rest
+#   link_latency   one cable and the switch at its end
+#   host_latency   both NICs and their drivers, once for each message
+#   ramp           the cost of each chunk, at each hop between islands
+#   node_limit     the most that a node's CPUs send through the kernel's sockets
 infiniband:
   routing: adaptive
-  efficiency: [0.975, assumed]
+  mtu: [4096, framing]
+  rdma_mtu: [4096, framing]
+  header: [26, framing]
+  efficiency: [0.974, fitted]
   link_latency: [150ns, unverified]
   host_latency: [600ns, ml-engineering]
+  ramp: [3.88us, fitted]
 roce: &roce
   routing: ecmp
-  efficiency: [0.97, assumed]
+  mtu: [9000, assumed]
+  rdma_mtu: [4096, framing]
+  header: [82, framing]
+  efficiency: [0.974, fitted]
   link_latency: [500ns, assumed]
-  host_latency: [1us, assumed]
+  host_latency: [2us, fitted]
+  ramp: [3.88us, fitted]
 spectrum-x: {<<: *roce, routing: adaptive}
 efa:
   routing: adaptive
-  efficiency: [0.95, assumed]
+  mtu: [8900, unverified]
+  header: [100, assumed]
+  efficiency: [0.878, fitted]
   link_latency: [1us, assumed]
-  host_latency: [15us, assumed]
+  host_latency: [20us, fitted]
+  ramp: [9.44us, fitted]
 slingshot:
   routing: adaptive
-  efficiency: [0.95, assumed]
+  mtu: [2048, unverified]
+  header: [62, unverified]
+  efficiency: [0.943, fitted]
   link_latency: [300ns, assumed]
   host_latency: [2us, assumed]
+  ramp: [29.5us, fitted]
 tcp:
   routing: ecmp
-  efficiency: [0.9, assumed]
+  mtu: [9000, assumed]
+  header: [90, framing]
+  efficiency: [0.95, assumed]
   link_latency: [500ns, assumed]
+  host_latency: [20us, sockets]
+  ramp: [30us, assumed]
+  node_limit: [5.5GB/s, sockets]
+tcpx: # Google's TCP straight to GPU memory
+  routing: ecmp
+  mtu: [8244, unverified]
+  header: [90, framing]
+  efficiency: [0.9, assumed]
+  link_latency: [1us, assumed]
   host_latency: [30us, assumed]
+  ramp: [30us, assumed]

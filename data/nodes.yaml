@@ -58,7 +58,7 @@ azure-nd-h100-v5: &azure
 azure-nd-mi300x-v5: {<<: *azure, gpu: mi300x}
 gcp-a3-high: &a3
   gpu: h100
-  network: tcp
+  network: tcpx
   gpus: [8, ml-engineering]
   nics: [4, ml-engineering]
   nic_speed: [200Gb/s, ml-engineering]

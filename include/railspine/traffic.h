@@ -15,19 +15,20 @@ typedef struct {
     size_t size;
     uint64_t seed;         /* of ECMP's hash */
     bool exact;            /* send every message; slow */
-    const char *algorithm; /* NULL: the fastest */
-    const char *protocol;  /* likewise */
+    const char *algorithm; /* NULL: NCCL's choice; "all": a row for each that can run */
+    const char *protocol;  /* NULL: NCCL's choice */
     /* Which GPUs take part; NULL or 0 leaves each open. */
     const char *nodelist; /* a hostlist, in rank order */
     const char *exclude;  /* a hostlist */
     int nodes;            /* the first so many */
     int gpus_per_node;
-    int gpus; /* the first so many in all */
+    int gpus;             /* the first so many in all */
+    int gpus_per_process; /* nccl-tests' -g; 0: all of them on one node, and 1 on several */
 } rspn_collective_options;
 
 #define RSPN_COLLECTIVE_OPTIONS_INIT                                                               \
     {                                                                                              \
-        sizeof(rspn_collective_options), 0, false, NULL, NULL, NULL, NULL, 0, 0, 0                 \
+        sizeof(rspn_collective_options), 0, false, NULL, NULL, NULL, NULL, 0, 0, 0, 0              \
     }
 
 /* What nccl-tests should show. op is "all_reduce", "all_gather", "reduce_scatter", "broadcast",

@@ -1,9 +1,10 @@
 /* The formula that people arrive with, kept as they write it, beside the simulated time. */
 #include <math.h>
 
-#include "analyze/collective.h"
+#include "analyze/benchmark.h"
 #include "base/label.h"
 #include "base/source.h"
+#include "cluster/assume.h"
 #include "cluster/names.h"
 
 #define BALANCED_SHARE 0.8
@@ -86,13 +87,11 @@ static const char *burden(rspn_arena *arena, const rspn_ledger *ledger, rspn_use
 }
 
 static const char *explain(rspn_arena *arena, const rspn_ledger *ledger,
-                           const rspn_transfer *transfer, double simulated_s, double bits_per_s)
+                           const rspn_transfer *transfer, double bits_per_s)
 {
-    if (transfer->latency_s > simulated_s / 2)
-        return rspn_arena_printf(arena,
-                                 "At this size the time is mostly the latency of the algorithm's "
-                                 "steps, %s, which the formula does not count.",
-                                 rspn_label_seconds(transfer->latency_s).text);
+    if (rspn_is_latency_bound(transfer))
+        return "At this size the time is mostly the latency of the algorithm's steps, which the "
+               "formula does not count.";
     rspn_use overall = busiest(ledger, transfer->plan->load, true);
     rspn_use fabric = busiest(ledger, transfer->plan->load, false);
     bool both = fabric.weight > 0 && fabric.resource != overall.resource;
@@ -111,18 +110,20 @@ static bool estimate(const rspn_answer *answer, const void *context, rspn_error 
     rspn_collective_options everywhere = RSPN_COLLECTIVE_OPTIONS_INIT;
     everywhere.seed = request->options.seed;
     int node = 0;
+    rspn_op op = RSPN_ALL_REDUCE;
     rspn_benchmark benchmark;
     rspn_transfer transfer;
     if ((request->options.node != NULL &&
          !rspn_node_find(graph, request->options.node, rspn_place_named(answer->scratch, "--node"),
                          &node, err)) ||
-        !rspn_benchmark_open(answer, request->cluster, request->op, &everywhere, &benchmark, err) ||
+        !rspn_op_find(request->op, &op, err) ||
+        !rspn_benchmark_open(answer->scratch, graph, op, &everywhere, &benchmark, err) ||
         !rspn_benchmark_prepare(&benchmark, request->bytes, &transfer, err))
         return false;
     const rspn_router *router = benchmark.communicator.router;
     double bits_per_s =
         fmin(nvlink_bits_per_s(graph->nodes[node].group), nic_bits_per_s(graph->nodes[node].group));
-    double simulated_s = rspn_time_alone_s(router, &transfer);
+    double simulated_s = rspn_benchmark_time_s(&benchmark, &transfer);
     rspn_arena *arena = answer->arena;
     rspn_add_text(arena, answer->root, "op", rspn_op_names[benchmark.op]);
     rspn_add_number(arena, answer->root, "bytes", request->bytes);
@@ -133,8 +134,9 @@ static bool estimate(const rspn_answer *answer, const void *context, rspn_error 
                     formula_s(graph, benchmark.op, request->bytes, bits_per_s));
     rspn_add_number(arena, answer->root, "simulated_s", simulated_s);
     rspn_add_text(arena, answer->root, "difference",
-                  explain(answer->scratch, &router->ledger, &transfer, simulated_s, bits_per_s));
+                  explain(answer->scratch, &router->ledger, &transfer, bits_per_s));
     add_balance(answer, graph);
+    rspn_assume_flows(answer, request->cluster, everywhere.seed);
     rspn_add_flag(arena, answer->root, "validated", false);
     return true;
 }

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/units.h"
 
-enum { RSPN_MOST_WANTED_COLUMNS = 8 };
+enum { RSPN_MOST_WANTED_COLUMNS = 16 };
 
 typedef struct {
     const char *const *names; /* the proper name, then others in use; ends with NULL */

@@ -27,6 +27,16 @@ static const rspn_field gpu_fields[] = {
     RSPN_FIELD("mesh", rspn_gpu_type, mesh, RSPN_AS_FLAG),
     RSPN_FIELD("pcie_speed", rspn_gpu_type, pcie_bytes_per_s, RSPN_AS_SPEED),
     RSPN_FIELD("ll_limit", rspn_gpu_type, ll_limit_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("launch", rspn_gpu_type, launch_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("hop_latency", rspn_gpu_type, hop_latency_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("ramp", rspn_gpu_type, ramp_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("early_efa", rspn_gpu_type, early_efa, RSPN_AS_FLAG),
+    RSPN_FIELD("nvls_efficiency", rspn_gpu_type, nvls_efficiency, RSPN_AS(RSPN_UNIT_NONE, 0, 1)),
+    RSPN_FIELD("pair_tree_channel", rspn_gpu_type, tree_channel_bytes_per_s[0], RSPN_AS_SPEED),
+    RSPN_FIELD("tree_channel", rspn_gpu_type, tree_channel_bytes_per_s[1], RSPN_AS_SPEED),
+    RSPN_FIELD("pair_nvls_tree_channel", rspn_gpu_type, nvls_tree_channel_bytes_per_s[0],
+               RSPN_AS_SPEED),
+    RSPN_FIELD("nvls_tree_channel", rspn_gpu_type, nvls_tree_channel_bytes_per_s[1], RSPN_AS_SPEED),
     {0},
 };
 
@@ -46,16 +56,20 @@ static const rspn_field network_fields[] = {
     RSPN_FIELD("efficiency", rspn_network, efficiency, AS_SHARE),
     RSPN_FIELD("link_latency", rspn_network, link_latency_s, RSPN_AS_LATENCY),
     RSPN_FIELD("host_latency", rspn_network, host_latency_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("ramp", rspn_network, ramp_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("mtu", rspn_network, mtu_bytes, RSPN_AS_MTU),
+    RSPN_FIELD("header", rspn_network, header_bytes, RSPN_AS_COUNT(0, 255)),
+    RSPN_FIELD("rdma_mtu", rspn_network, rdma_mtu_bytes, RSPN_AS_MTU),
+    RSPN_FIELD("node_limit", rspn_network, node_limit_bytes_per_s, RSPN_AS_SPEED),
     {0},
 };
 
 static const rspn_field protocol_fields[] = {
     RSPN_FIELD("efficiency", rspn_protocol, efficiency, AS_SHARE),
     RSPN_FIELD("launch", rspn_protocol, launch_s, RSPN_AS_LATENCY),
-    RSPN_FIELD("ring_local", rspn_protocol, ring_local_s, RSPN_AS_LATENCY),
-    RSPN_FIELD("ring_network", rspn_protocol, ring_network_s, RSPN_AS_LATENCY),
-    RSPN_FIELD("tree_local", rspn_protocol, tree_local_s, RSPN_AS_LATENCY),
-    RSPN_FIELD("tree_network", rspn_protocol, tree_network_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("local_hop", rspn_protocol, local_hop_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("network_hop", rspn_protocol, network_hop_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("network_step", rspn_protocol, network_step_s, RSPN_AS_LATENCY),
     RSPN_FIELD("network_limit", rspn_protocol, network_limit_bytes_per_s, RSPN_AS_SPEED),
     RSPN_FIELD("chunk", rspn_protocol, chunk_bytes, AS_BYTES),
     {0},
@@ -64,7 +78,25 @@ static const rspn_field protocol_fields[] = {
 static const rspn_field host_fields[] = {
     RSPN_FIELD("pcie_efficiency", rspn_host, pcie_efficiency, AS_SHARE),
     RSPN_FIELD("socket_speed", rspn_host, socket_bytes_per_s, RSPN_AS_SPEED),
-    RSPN_FIELD("tree_efficiency", rspn_host, tree_efficiency, AS_SHARE),
+    RSPN_FIELD("bounce_speed", rspn_host, bounce_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("bounce_latency", rspn_host, bounce_latency_s, RSPN_AS_LATENCY),
+    {0},
+};
+
+static const rspn_field library_fields[] = {
+    RSPN_FIELD("tree_efficiency", rspn_library, tree_efficiency, AS_SHARE),
+    RSPN_FIELD("pat_efficiency", rspn_library, pat_efficiency, AS_SHARE),
+    RSPN_FIELD("sharp_efficiency", rspn_library, sharp_efficiency, AS_SHARE),
+    RSPN_FIELD("send_efficiency", rspn_library, send_efficiency, AS_SHARE),
+    RSPN_FIELD("ring_channel", rspn_library, ring_channel_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("send_channel", rspn_library, send_channel_bytes_per_s, RSPN_AS_SPEED),
+    RSPN_FIELD("gather_hop", rspn_library, gather_hop_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("pat_rank", rspn_library, pat_rank_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("send_peer", rspn_library, send_peer_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("ramp_limit", rspn_library, ramp_limit_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("enqueue", rspn_library, enqueue_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("enqueue_gpu", rspn_library, enqueue_gpu_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("enqueue_send", rspn_library, enqueue_send_s, RSPN_AS_LATENCY),
     {0},
 };
 
@@ -113,11 +145,22 @@ static const struct {
     [RSPN_PROTOCOLS] = {"data/protocols.yaml", "protocol", rspn_data_protocols, protocol_fields,
                         sizeof(rspn_protocol)},
     [RSPN_HOSTS] = {"data/host.yaml", "host", rspn_data_host, host_fields, sizeof(rspn_host)},
+    [RSPN_LIBRARIES] = {"data/libraries.yaml", "library", rspn_data_libraries, library_fields,
+                        sizeof(rspn_library)},
     [RSPN_MODELS] = {"data/models.yaml", "model", rspn_data_models, model_fields,
                      sizeof(rspn_model)},
     [RSPN_STACKS] = {"data/stacks.yaml", "framework", rspn_data_stacks, stack_fields,
                      sizeof(rspn_stack)},
 };
+
+/* RDMA cuts messages at a power of two, whatever the frame could hold. */
+double rspn_network_goodput(const rspn_network *network)
+{
+    int payload_bytes = network->rdma_mtu_bytes > 0 ? network->rdma_mtu_bytes : network->mtu_bytes;
+    while (payload_bytes > network->mtu_bytes)
+        payload_bytes /= 2;
+    return network->efficiency * payload_bytes / (payload_bytes + network->header_bytes);
+}
 
 static bool parse(rspn_arena *arena, const char *file, const unsigned char *text, rspn_value **out,
                   rspn_error *err)

@@ -13,6 +13,11 @@ typedef struct {
     bool mesh;
     double pcie_bytes_per_s;
     double ll_limit_bytes_per_s;
+    double launch_s, hop_latency_s, ramp_s;
+    bool early_efa;
+    double nvls_efficiency; /* 0 where the NVSwitch cannot reduce */
+    double tree_channel_bytes_per_s[2],
+        nvls_tree_channel_bytes_per_s[2]; /* on two islands, on more */
 } rspn_gpu_type;
 
 typedef struct {
@@ -22,6 +27,8 @@ typedef struct {
     double nic_bytes_per_s;
 } rspn_node_type;
 
+#define RSPN_AS_MTU RSPN_AS_COUNT(256, 65536)
+
 typedef enum { RSPN_ECMP, RSPN_STATIC, RSPN_ADAPTIVE } rspn_routing;
 extern const char *const rspn_routing_names[];
 
@@ -29,14 +36,22 @@ typedef struct {
     const char *name;
     rspn_routing routing;
     double efficiency;
-    double link_latency_s, host_latency_s;
+    int mtu_bytes, header_bytes;
+    int rdma_mtu_bytes; /* 0 where a packet fills the MTU */
+    double link_latency_s, host_latency_s, ramp_s;
+    double node_limit_bytes_per_s; /* 0 with RDMA */
 } rspn_network;
+
+/* Payload over line rate. */
+double rspn_network_goodput(const rspn_network *network);
+
+/* In the order of data/protocols.yaml. */
+typedef enum { RSPN_LL, RSPN_LL128, RSPN_SIMPLE, RSPN_PROTOCOL_COUNT } rspn_protocol_kind;
 
 typedef struct {
     const char *name;
     double efficiency;
-    double launch_s;
-    double ring_local_s, ring_network_s, tree_local_s, tree_network_s;
+    double launch_s, local_hop_s, network_hop_s, network_step_s;
     double network_limit_bytes_per_s; /* 0: none, and no limit from the GPU either */
     double chunk_bytes;
 } rspn_protocol;
@@ -45,8 +60,17 @@ typedef struct {
     const char *name;
     double pcie_efficiency;
     double socket_bytes_per_s;
-    double tree_efficiency;
+    double bounce_bytes_per_s, bounce_latency_s;
 } rspn_host;
+
+typedef struct {
+    const char *name;
+    double tree_efficiency, pat_efficiency, sharp_efficiency, send_efficiency;
+    double ring_channel_bytes_per_s, send_channel_bytes_per_s;
+    double gather_hop_s, pat_rank_s, send_peer_s;
+    double ramp_limit_s;
+    double enqueue_s, enqueue_gpu_s, enqueue_send_s;
+} rspn_library;
 
 typedef struct {
     const char *name;
@@ -70,6 +94,7 @@ typedef enum {
     RSPN_NETWORKS,
     RSPN_PROTOCOLS,
     RSPN_HOSTS,
+    RSPN_LIBRARIES,
     RSPN_MODELS,
     RSPN_STACKS,
     RSPN_SHELF_COUNT,

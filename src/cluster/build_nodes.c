@@ -87,8 +87,21 @@ static void attach(const rspn_builder *build, const rspn_node *node, int kind, i
     }
 }
 
-static void cable_pcie(const rspn_builder *build, const rspn_node *node)
+static void cable_host_memory(const rspn_builder *build, rspn_node *node)
 {
+    const rspn_cluster_spec *spec = build->spec;
+    double stack_bytes_per_s = spec->fabric.network.node_limit_bytes_per_s;
+    node->host_link = RSPN_NONE;
+    if (stack_bytes_per_s > 0 || !node->group->gpudirect)
+        node->host_link = rspn_add_cable(
+            build, node->first[RSPN_CPU], node->first[RSPN_CPU], RSPN_HOST_MEMORY,
+            stack_bytes_per_s > 0 ? stack_bytes_per_s : spec->host.bounce_bytes_per_s,
+            spec->host.bounce_latency_s);
+}
+
+static void cable_pcie(const rspn_builder *build, rspn_node *node)
+{
+    cable_host_memory(build, node);
     attach(build, node, RSPN_GPU, RSPN_PCIE_SWITCH);
     attach(build, node, RSPN_NIC, RSPN_PCIE_SWITCH);
     attach(build, node, RSPN_PCIE_SWITCH, RSPN_CPU);

@@ -22,7 +22,13 @@ typedef struct {
     int uplink; /* the link towards the CPU, or from a CPU to the other; RSPN_NONE if it has none */
 } rspn_device;
 
-typedef enum { RSPN_NVLINK, RSPN_PCIE, RSPN_SOCKET, RSPN_NETWORK } rspn_cable_kind;
+typedef enum {
+    RSPN_NVLINK,
+    RSPN_PCIE,
+    RSPN_SOCKET,
+    RSPN_HOST_MEMORY, /* no real cable: all that a node's CPUs can pass to and from the network */
+    RSPN_NETWORK,
+} rspn_cable_kind;
 
 /* A cable is two links: number 2c runs from ends[0] to ends[1], and 2c + 1 runs back. */
 typedef struct {
@@ -35,6 +41,7 @@ typedef struct {
 typedef struct {
     const rspn_node_group *group;
     int first[RSPN_DEVICE_KINDS]; /* its first device of each kind that a node has */
+    int host_link;                /* outwards through host memory; RSPN_NONE with GPUDirect RDMA */
     int island;                   /* names the nodes that reach each other without the network */
 } rspn_node;
 

@@ -9,6 +9,36 @@ static bool read_estimate(const rspn_cluster_reader *in, const rspn_value *estim
     return rspn_fields_read(estimate, fields, in->spec, in->err);
 }
 
+bool rspn_read_constants(const rspn_cluster_reader *in, const char *section, rspn_shelf shelf,
+                         void *entry)
+{
+    return rspn_fields_read(rspn_value_get(in->spec->constants, section),
+                            rspn_catalog_fields(shelf), entry, in->err);
+}
+
+static bool read_entry(const rspn_cluster_reader *in, const char *name, rspn_shelf shelf,
+                       void *entry)
+{
+    return rspn_catalog_find(in->spec->catalog, shelf, name, RSPN_NOWHERE, entry, in->err) &&
+           rspn_read_constants(in, name, shelf, entry);
+}
+
+static bool read_software(const rspn_cluster_reader *in)
+{
+    static const rspn_field sections[] = {
+        RSPN_OTHER("gpu"), RSPN_OTHER("network"), RSPN_OTHER("host"),   RSPN_OTHER("nccl"),
+        RSPN_OTHER("ll"),  RSPN_OTHER("ll128"),   RSPN_OTHER("simple"), {0},
+    };
+    rspn_cluster_spec *spec = in->spec;
+    bool done = rspn_fields_read(spec->constants, sections, NULL, in->err) &&
+                read_entry(in, "host", RSPN_HOSTS, &spec->host) &&
+                read_entry(in, "nccl", RSPN_LIBRARIES, &spec->library);
+    for (int i = 0; done && i < RSPN_PROTOCOL_COUNT; i++)
+        done = read_entry(in, spec->catalog->shelves[RSPN_PROTOCOLS].names[i], RSPN_PROTOCOLS,
+                          &spec->protocols[i]);
+    return done;
+}
+
 static bool refuse_unsimulated(const rspn_value *root, rspn_error *err)
 {
     static const char *const keys[] = {"price", "storage"};
@@ -23,19 +53,20 @@ bool rspn_cluster_spec_read(rspn_arena *arena, const rspn_catalog *catalog, cons
                             rspn_value *findings, rspn_cluster_spec *spec, rspn_error *err)
 {
     static const rspn_field fields[] = {
-        RSPN_OTHER("version"),  RSPN_OTHER("nodes"), RSPN_OTHER("fabric"),  RSPN_OTHER("faults"),
-        RSPN_OTHER("estimate"), RSPN_OTHER("price"), RSPN_OTHER("storage"), {0},
+        RSPN_OTHER("version"), RSPN_OTHER("nodes"),     RSPN_OTHER("fabric"),
+        RSPN_OTHER("faults"),  RSPN_OTHER("constants"), RSPN_OTHER("estimate"),
+        RSPN_OTHER("price"),   RSPN_OTHER("storage"),   {0},
     };
     if (rspn_value_get(root, "model") != NULL)
         return rspn_fail(err, "wrong-file", rspn_field_place(root, "model"),
                          "this is a job file, where a cluster was expected" RSPN_HELP
                          "the cluster comes first: railspine simulate CLUSTER JOB");
-    *spec = (rspn_cluster_spec){.catalog = catalog};
+    *spec =
+        (rspn_cluster_spec){.catalog = catalog, .constants = rspn_field_given(root, "constants")};
     rspn_cluster_reader in = {.arena = arena, .findings = findings, .spec = spec, .err = err};
     return rspn_field_check_version(root, err) && rspn_fields_read(root, fields, spec, err) &&
            rspn_fields_require(root, (const char *[]){"nodes", NULL}, err) &&
-           refuse_unsimulated(root, err) &&
-           rspn_catalog_find(catalog, RSPN_HOSTS, "host", RSPN_NOWHERE, &spec->host, err) &&
+           refuse_unsimulated(root, err) && read_software(&in) &&
            rspn_read_nodes(&in, rspn_value_get(root, "nodes")) &&
            rspn_read_fabric(&in, rspn_field_given(root, "fabric")) &&
            rspn_read_faults(&in, rspn_field_given(root, "faults")) &&

@@ -12,6 +12,10 @@ typedef struct {
     rspn_error *err;
 } rspn_cluster_reader;
 
+/* Lays one section of the file's `constants` over a catalog entry. */
+bool rspn_read_constants(const rspn_cluster_reader *in, const char *section, rspn_shelf shelf,
+                         void *entry);
+
 bool rspn_read_nodes(rspn_cluster_reader *in, const rspn_value *nodes);
 bool rspn_read_fabric(const rspn_cluster_reader *in, const rspn_value *fabric);
 bool rspn_read_faults(const rspn_cluster_reader *in, const rspn_value *faults);

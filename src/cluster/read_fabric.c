@@ -16,6 +16,9 @@ static const rspn_field fields[] = {
     RSPN_OTHER("leaf"),
     RSPN_FIELD("routing", rspn_fabric_spec, routing, RSPN_AS_CHOICE(rspn_routing_names)),
     RSPN_FIELD("queue_pairs", rspn_fabric_spec, queue_pairs, RSPN_AS_COUNT(1, 128)),
+    RSPN_FIELD("mtu", rspn_fabric_spec, network.mtu_bytes, RSPN_AS_MTU),
+    RSPN_FIELD("sharp", rspn_fabric_spec, sharp, RSPN_AS_FLAG),
+    RSPN_FIELD("pxn", rspn_fabric_spec, pxn, RSPN_AS_FLAG),
     RSPN_OTHER("planes"),
     RSPN_OTHER("switches"),
     RSPN_OTHER("links"),
@@ -54,6 +57,8 @@ static bool read_network(const rspn_cluster_reader *in, const rspn_value *map)
          !rspn_field_read(typed, &(rspn_field){.key = "network", RSPN_AS_TEXT}, &name, in->err)) ||
         !rspn_catalog_find(in->spec->catalog, RSPN_NETWORKS, name, rspn_field_place(map, "network"),
                            &fabric->network, in->err))
+        return false;
+    if (!rspn_read_constants(in, "network", RSPN_NETWORKS, &fabric->network))
         return false;
     fabric->routing = fabric->network.routing;
     return true;
@@ -181,12 +186,17 @@ bool rspn_read_fabric(const rspn_cluster_reader *in, const rspn_value *fabric)
     *spec = (rspn_fabric_spec){
         .kind = rspn_field_given(fabric, "links") != NULL ? RSPN_EXPLICIT : RSPN_RAIL_OPTIMIZED,
         .queue_pairs = 1,
+        .pxn = true,
         .oversubscription = {1, 1},
         .place = fabric != NULL ? fabric->place : in->spec->groups.items[0].place,
     };
     if (!refuse_unsimulated(in, fabric) || !read_network(in, fabric) ||
         !rspn_fields_read(fabric, fields, spec, in->err) || !check_keys_apply(in, fabric))
         return false;
+    if (spec->sharp && strcmp(spec->network.name, "infiniband") != 0)
+        return rspn_fail(in->err, "conflicting-keys", rspn_field_place(fabric, "sharp"),
+                         "SHARP needs InfiniBand switches, and the network is %s",
+                         spec->network.name);
     rspn_doubt_network_speed(in, rspn_field_given(fabric, "port_speed"), spec->port_bytes_per_s);
     return spec->kind == RSPN_EXPLICIT ? read_cables(in, fabric) : read_port_split(in, fabric);
 }

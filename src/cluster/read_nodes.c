@@ -131,7 +131,9 @@ static bool read_group(rspn_cluster_reader *in, const rspn_value *map, rspn_node
 {
     *group = (rspn_node_group){.gpudirect = true, .place = map->place};
     rspn_node_type type;
-    if (!rspn_fields_read(map, fields, group, in->err) || !read_types(in, map, &type, &group->gpu))
+    if (!rspn_fields_read(map, fields, group, in->err) ||
+        !read_types(in, map, &type, &group->gpu) ||
+        !rspn_read_constants(in, "gpu", RSPN_GPUS, &group->gpu))
         return false;
     fill_from_type(group, &type);
     if (in->usual_network == NULL)

@@ -43,6 +43,8 @@ typedef struct {
     rspn_network network;
     rspn_routing routing;
     int queue_pairs;
+    bool sharp; /* the switches can reduce, and NCCL is told to use that */
+    bool pxn;
     int switch_ports;                             /* 0: the usual size that fits */
     double port_bytes_per_s;                      /* 0: the NICs' speed */
     double oversubscription[RSPN_MOST_TIERS - 1]; /* at the leaf, then at the spine */
@@ -68,6 +70,9 @@ typedef struct {
 typedef struct {
     const rspn_catalog *catalog;
     rspn_host host;
+    rspn_library library;
+    rspn_protocol protocols[RSPN_PROTOCOL_COUNT];
+    const rspn_value *constants; /* the file's own, as it gives them; may be NULL */
     RSPN_VEC(rspn_node_group) groups;
     rspn_fabric_spec fabric;
     RSPN_VEC(rspn_fault) faults;

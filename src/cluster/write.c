@@ -73,6 +73,9 @@ static void write_fabric(rspn_arena *arena, rspn_value *map, const rspn_fabric_s
     rspn_add_text(arena, map, "network", fabric->network.name);
     rspn_add_text(arena, map, "routing", rspn_routing_names[fabric->routing]);
     rspn_add_number(arena, map, "queue_pairs", fabric->queue_pairs);
+    rspn_add_number(arena, map, "mtu", fabric->network.mtu_bytes);
+    rspn_add_flag(arena, map, "sharp", fabric->sharp);
+    rspn_add_flag(arena, map, "pxn", fabric->pxn);
     if (fabric->switch_ports > 0)
         rspn_add_number(arena, map, "switch_ports", fabric->switch_ports);
     add_gigabits(arena, map, "port_speed", fabric->port_bytes_per_s);
@@ -121,6 +124,8 @@ rspn_value *rspn_cluster_spec_write(rspn_arena *arena, const rspn_cluster_spec *
     rspn_value *faults = spec->faults.count > 0 ? rspn_add(arena, root, "faults", RSPN_LIST) : NULL;
     for (int i = 0; i < spec->faults.count; i++)
         write_fault(arena, rspn_add(arena, faults, NULL, RSPN_MAP), &spec->faults.items[i]);
+    if (spec->constants != NULL)
+        rspn_value_assign(arena, rspn_add(arena, root, "constants", RSPN_NULL), spec->constants);
     if (spec->collective_overhead_s > 0)
         add_time(arena, rspn_add(arena, root, "estimate", RSPN_MAP), "overhead",
                  spec->collective_overhead_s);

@@ -1,34 +1,33 @@
-/* Choosing how to run a collective of a given size, and what it will then cost in latency. */
+/* Choosing how to run a collective of a given size. */
 #ifndef RSPN_COLLECTIVE_COMMUNICATOR_H
 #define RSPN_COLLECTIVE_COMMUNICATOR_H
 
-#include "collective/plan.h"
+#include "collective/cost.h"
 
 typedef struct {
     rspn_router *router;
     rspn_ranks ranks;
+    rspn_survey survey;
     bool exact;
-    int algorithm, protocol; /* to force one; RSPN_NONE for the fastest */
     rspn_plan *plans[RSPN_OP_COUNT][RSPN_ALGORITHM_COUNT]; /* routed when first needed */
 } rspn_communicator;
 
 rspn_communicator rspn_communicator_make(rspn_router *router, rspn_ranks ranks, bool exact);
 
-/* A collective that is ready to run. */
+/* An algorithm and a protocol, either of which may be RSPN_NONE to leave it to NCCL. */
 typedef struct {
-    rspn_plan *plan;
-    const rspn_protocol *protocol;
-    double bytes;
-    double wire_bytes;         /* the size, grown by the protocol's and the algorithm's overhead */
-    double least_s;            /* moving it takes this long however fast the links */
-    int messages;              /* on each hop */
-    double local_s, network_s; /* the latency of a hop, less the wire */
-    double latency_s;          /* in all, with the filling of the pipeline */
-    double alone_s;            /* by which transfers are chosen; the engine has the last word */
-} rspn_transfer;
+    int algorithm, protocol;
+} rspn_choice;
 
-/* Like NCCL, takes the algorithm and protocol that would be fastest on an idle fabric. */
+#define RSPN_AS_NCCL_WOULD ((rspn_choice){RSPN_NONE, RSPN_NONE})
+
+/* Whether the choice can be made for this collective on these ranks. */
+bool rspn_communicator_offers(const rspn_communicator *communicator, rspn_op op,
+                              rspn_choice choice);
+
+/* Like NCCL, takes what would be fastest if the fabric's switches never got in the way. A choice
+ * that is not offered is an error that says why. */
 bool rspn_communicator_prepare(rspn_communicator *communicator, rspn_op op, double bytes,
-                               rspn_transfer *out, rspn_error *err);
+                               rspn_choice choice, rspn_transfer *out, rspn_error *err);
 
 #endif

@@ -94,7 +94,7 @@ int rspn_sending_port(const rspn_group *group, int member, int receiving_port)
     int rail = receiving_nic != RSPN_NONE ? graph->devices.items[receiving_nic].index : 0;
     int port = find_port(group, group->islands.items[sender->island].ports,
                          node->first[RSPN_NIC] + rail % node->group->nics);
-    if (port != RSPN_NONE &&
+    if (port != RSPN_NONE && graph->spec->fabric.pxn &&
         graph->gpus[group->members[group->ports.items[port].member].gpu].domain ==
             graph->gpus[sender->gpu].domain)
         return port;

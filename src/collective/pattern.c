@@ -7,11 +7,18 @@
 /* Beyond this, rails share streams, which bounds the engine's work for a 72-GPU domain. */
 enum { MOST_STREAMS = 8 };
 
-const char *const rspn_algorithm_names[] = {"ring", "tree", "direct", NULL};
+const char *const rspn_algorithm_names[] = {"ring", "tree",         "nvls",   "nvls_tree", "sharp",
+                                            "pat",  "hierarchical", "direct", NULL};
 
 static const rspn_pattern patterns[] = {
     {RSPN_ALL_REDUCE, RSPN_RING, rspn_ring_outline, rspn_ring_lay},
     {RSPN_ALL_REDUCE, RSPN_TREE, rspn_chunked_outline, rspn_tree_lay},
+    {RSPN_ALL_REDUCE, RSPN_NVLS, rspn_nvls_outline, rspn_nvls_lay},
+    {RSPN_ALL_REDUCE, RSPN_NVLS_TREE, rspn_chunked_outline, rspn_nvls_tree_lay},
+    {RSPN_ALL_REDUCE, RSPN_SHARP, rspn_chunked_outline, rspn_sharp_lay},
+    {RSPN_ALL_REDUCE, RSPN_HIERARCHICAL, rspn_chunked_outline, rspn_hierarchical_lay},
+    {RSPN_ALL_GATHER, RSPN_PAT, rspn_chunked_outline, rspn_pat_lay},
+    {RSPN_REDUCE_SCATTER, RSPN_PAT, rspn_chunked_outline, rspn_pat_lay},
     {RSPN_ALL_GATHER, RSPN_RING, rspn_ring_outline, rspn_ring_lay},
     {RSPN_REDUCE_SCATTER, RSPN_RING, rspn_ring_outline, rspn_ring_lay},
     {RSPN_BROADCAST, RSPN_RING, rspn_chunked_outline, rspn_chain_lay},
@@ -50,7 +57,24 @@ rspn_outline rspn_chunked_outline(const rspn_group *group, rspn_op op)
 
 rspn_hop rspn_local_hop(int from, int to)
 {
-    return (rspn_hop){.members = {from, to}, .ports = {RSPN_NONE, RSPN_NONE}, .share = 1};
+    return (rspn_hop){
+        .members = {from, to}, .ports = {RSPN_NONE, RSPN_NONE}, .share = 1, .steps = 1};
+}
+
+rspn_hop rspn_crossing(const rspn_group *group, int from_port, int to_port)
+{
+    rspn_hop hop =
+        rspn_local_hop(group->ports.items[from_port].member, group->ports.items[to_port].member);
+    hop.ports[0] = from_port;
+    hop.ports[1] = to_port;
+    return hop;
+}
+
+rspn_hop rspn_island_hop(rspn_hop_kind kind, int head)
+{
+    rspn_hop hop = rspn_local_hop(head, head);
+    hop.kind = kind;
+    return hop;
 }
 
 int rspn_add_hop(rspn_channel *channel, rspn_hop hop)
@@ -64,6 +88,14 @@ void rspn_add_feed(rspn_channel *channel, int hop, int feed)
     rspn_hop *fed = &channel->hops.items[hop];
     assert(fed->feed_count < RSPN_MOST_FEEDS);
     fed->feeds[fed->feed_count++] = feed;
+}
+
+int rspn_add_after(rspn_channel *channel, rspn_hop hop, int feed)
+{
+    int added = rspn_add_hop(channel, hop);
+    if (feed != RSPN_NONE)
+        rspn_add_feed(channel, added, feed);
+    return added;
 }
 
 rspn_tour rspn_tour_between(const rspn_group *group, int island, int entry_port, int exit_port)

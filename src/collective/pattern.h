@@ -5,16 +5,34 @@
 #include "collective/group.h"
 #include "collective/op.h"
 
-typedef enum { RSPN_RING, RSPN_TREE, RSPN_DIRECT, RSPN_ALGORITHM_COUNT } rspn_algorithm;
+typedef enum {
+    RSPN_RING,
+    RSPN_TREE,
+    RSPN_NVLS,         /* the NVSwitch reduces */
+    RSPN_NVLS_TREE,    /* that, with trees between islands */
+    RSPN_SHARP,        /* the network's switches reduce */
+    RSPN_PAT,          /* parallel aggregated trees */
+    RSPN_HIERARCHICAL, /* not NCCL's own: in the island, along each rail in a pod, across pods */
+    RSPN_DIRECT,
+    RSPN_ALGORITHM_COUNT,
+} rspn_algorithm;
 extern const char *const rspn_algorithm_names[];
 
 enum { RSPN_MOST_FEEDS = 3 };
 
+typedef enum {
+    RSPN_SEND,
+    RSPN_GATHER,  /* from all of the receiver's island, reduced on the way */
+    RSPN_SCATTER, /* to all of the sender's island */
+} rspn_hop_kind;
+
 /* One connection of a channel. */
 typedef struct {
+    rspn_hop_kind kind;
     int members[2]; /* sender, receiver */
     int ports[2];   /* RSPN_NONE within an island */
     double share;   /* of the bytes that the outline gives a hop */
+    int steps;      /* times that its latency is paid */
     int feed_count;
     int feeds[RSPN_MOST_FEEDS]; /* the hops whose messages it passes on */
 } rspn_hop;
@@ -54,6 +72,9 @@ rspn_outline rspn_outline_on_rails(const rspn_group *group, double fraction);
 rspn_hop rspn_local_hop(int from, int to);
 int rspn_add_hop(rspn_channel *channel, rspn_hop hop);
 void rspn_add_feed(rspn_channel *channel, int hop, int feed);
+int rspn_add_after(rspn_channel *channel, rspn_hop hop, int feed); /* feed may be RSPN_NONE */
+rspn_hop rspn_crossing(const rspn_group *group, int from_port, int to_port);
+rspn_hop rspn_island_hop(rspn_hop_kind kind, int head);
 
 /* The members of an island in the order that a channel visits them. */
 typedef struct {
@@ -69,6 +90,12 @@ void rspn_ring_lay(rspn_channel *channel, int index);
 void rspn_chain_lay(rspn_channel *channel, int index);
 rspn_outline rspn_chunked_outline(const rspn_group *group, rspn_op op);
 void rspn_tree_lay(rspn_channel *channel, int index);
+rspn_outline rspn_nvls_outline(const rspn_group *group, rspn_op op);
+void rspn_nvls_lay(rspn_channel *channel, int index);
+void rspn_nvls_tree_lay(rspn_channel *channel, int index);
+void rspn_sharp_lay(rspn_channel *channel, int index);
+void rspn_hierarchical_lay(rspn_channel *channel, int index);
+void rspn_pat_lay(rspn_channel *channel, int index);
 rspn_outline rspn_direct_outline(const rspn_group *group, rspn_op op);
 void rspn_shift_lay(rspn_channel *channel, int index);
 void rspn_hand_over_lay(rspn_channel *channel, int index);

@@ -19,7 +19,7 @@ typedef struct {
 /* Only to compare depths, before a protocol is chosen: a network hop takes a few local ones. */
 static double rough_s(rspn_depth depth)
 {
-    return 1e-6 * depth.local + 4e-6 * depth.network + depth.wire_s;
+    return 1e-6 * depth.local + 4e-6 * (depth.network + depth.gathers) + depth.wire_s;
 }
 
 static rspn_depth deeper(rspn_depth a, rspn_depth b)
@@ -30,7 +30,7 @@ static rspn_depth deeper(rspn_depth a, rspn_depth b)
 static rspn_depth plus(rspn_depth a, rspn_depth b, double times)
 {
     return (rspn_depth){a.local + times * b.local, a.network + times * b.network,
-                        a.wire_s + times * b.wire_s};
+                        a.gathers + times * b.gathers, a.wire_s + times * b.wire_s};
 }
 
 /* On a mesh the channels take the GPUs in different orders, which spreads a hop over all peers. */
@@ -48,11 +48,48 @@ static bool spread_over_mesh(const planner *work, const rspn_hop *hop)
     return true;
 }
 
+/* With NVLS every member, the head too, sends to the NVSwitch, which sends the head one sum; and
+ * the reverse to scatter. Without it the members send to the head themselves. */
+static void route_island_hop(const planner *work, const rspn_hop *hop)
+{
+    const rspn_group *group = work->channel.group;
+    const rspn_member *head = &group->members[hop->members[0]];
+    rspn_range members = group->islands.items[head->island].members;
+    const rspn_gpu *gpus = group->graph->gpus;
+    int inward = hop->kind == RSPN_GATHER;
+    bool in_switch = work->plan->survey.nvls && work->plan->pattern->algorithm != RSPN_HIERARCHICAL;
+    double weight =
+        in_switch ? hop->share / work->plan->survey.node->gpu.nvls_efficiency : hop->share;
+    for (int i = members.first; i < members.first + members.count; i++) {
+        int gpu = group->members[i].gpu;
+        if (in_switch)
+            rspn_ledger_link(&work->router->ledger, gpus[gpu].nvlink ^ !inward, weight);
+        else
+            rspn_route_local(work->router, inward ? gpu : head->gpu, inward ? head->gpu : gpu,
+                             weight);
+    }
+    if (in_switch)
+        rspn_ledger_link(&work->router->ledger, gpus[head->gpu].nvlink ^ inward, weight);
+}
+
+/* Copies of a hop's bytes that leave a GPU for another. */
+static int copies_sent(const rspn_group *group, const rspn_hop *hop)
+{
+    return hop->kind == RSPN_SEND
+               ? 1
+               : group->islands.items[group->members[hop->members[0]].island].members.count - 1;
+}
+
 static bool route_hop(const planner *work, const rspn_hop *hop, int channel, rspn_depth *depth)
 {
     const rspn_group *group = work->channel.group;
     bool local = hop->ports[0] == RSPN_NONE;
-    *depth = (rspn_depth){local, !local, 0};
+    *depth = (rspn_depth){.local = local, .network = local ? 0 : hop->steps};
+    if (hop->kind != RSPN_SEND) {
+        route_island_hop(work, hop);
+        *depth = (rspn_depth){.gathers = copies_sent(group, hop) > 0};
+        return true;
+    }
     if (local && spread_over_mesh(work, hop))
         return true;
     rspn_connection connection = {.queue_pair = channel};
@@ -60,7 +97,9 @@ static bool route_hop(const planner *work, const rspn_hop *hop, int channel, rsp
         connection.gpus[side] = group->members[hop->members[side]].gpu;
         connection.nics[side] = local ? RSPN_NONE : group->ports.items[hop->ports[side]].nic;
     }
-    return rspn_route(work->router, connection, hop->share, &depth->wire_s, work->err);
+    bool routed = rspn_route(work->router, connection, hop->share, &depth->wire_s, work->err);
+    depth->wire_s *= hop->steps;
+    return routed;
 }
 
 static void keep_exact_hop(const planner *work, const rspn_hop *hop, rspn_depth depth, int first)
@@ -110,7 +149,8 @@ static bool route_channel(planner *work, int index)
         const rspn_hop *hop = &work->channel.hops.items[i];
         if (!route_hop(work, hop, index, &work->depths.items[i]))
             return false;
-        plan->sent_fraction += hop->share * work->outline.hop_fraction;
+        plan->sent_fraction +=
+            copies_sent(work->channel.group, hop) * hop->share * work->outline.hop_fraction;
         if (work->exact)
             keep_exact_hop(work, hop, work->depths.items[i], first);
     }
@@ -121,7 +161,7 @@ static bool route_channel(planner *work, int index)
 static bool sum_all_to_all(const planner *work)
 {
     const rspn_group *group = work->channel.group;
-    rspn_depth crossing = {0, 1, 0};
+    rspn_depth crossing = {.network = 1};
     if (work->exact || !rspn_all_to_all_summed(work->router, group, &crossing.wire_s))
         return false;
     work->plan->depth = deeper(work->plan->depth, crossing);
@@ -187,13 +227,21 @@ static void find_load(rspn_router *router, rspn_plan *plan)
     plan->load = rspn_ledger_take(&router->ledger, router->arena);
     plan->alone_s_per_byte =
         1 / rspn_shape_top_rate(plan->load, &router->ledger.capacities, &plan->narrowest);
+    for (int i = 0; i < plan->load.count; i++) {
+        rspn_use use = plan->load.uses[i];
+        if (rspn_resource_level(&router->ledger, use.resource) <= RSPN_ON_NIC)
+            plan->visible_s_per_byte =
+                fmax(plan->visible_s_per_byte,
+                     use.weight / router->ledger.capacities.items[use.resource]);
+    }
 }
 
-bool rspn_plan_build(rspn_router *router, rspn_ranks ranks, const rspn_pattern *pattern, bool exact,
-                     rspn_plan **out, rspn_error *err)
+bool rspn_plan_build(rspn_router *router, rspn_ranks ranks, const rspn_survey *survey,
+                     const rspn_pattern *pattern, bool exact, rspn_plan **out, rspn_error *err)
 {
     rspn_plan *plan = RSPN_NEW(router->arena, rspn_plan, 1);
     plan->pattern = pattern;
+    plan->survey = *survey;
     rspn_arena *scratch = rspn_arena_child(router->arena);
     planner work = {
         .router = router, .plan = plan, .exact = exact, .channel.arena = scratch, .err = err};

@@ -3,6 +3,7 @@
 #define RSPN_COLLECTIVE_PLAN_H
 
 #include "collective/pattern.h"
+#include "collective/survey.h"
 #include "route/router.h"
 
 /* Pairs of ranks that an all-to-all may route one by one. */
@@ -10,7 +11,7 @@ enum { RSPN_MOST_ROUTED_PAIRS = 1 << 24, RSPN_MOST_EXACT_HOPS = 1 << 21 };
 
 /* The longest run of hops that must follow one another. */
 typedef struct {
-    double local, network; /* how many of each */
+    double local, network, gathers; /* how many of each */
     double wire_s;
 } rspn_depth;
 
@@ -32,22 +33,18 @@ typedef struct {
     const rspn_pattern *pattern;
     rspn_outline outline; /* of the group with the most to send on a hop */
     rspn_depth depth;
+    rspn_survey survey;
     RSPN_VEC(rspn_plan_stream) streams;
     RSPN_VEC(rspn_exact_hop) hops; /* in place of streams, if the plan is exact */
     rspn_shape load;               /* bytes on each resource for each byte of the size */
     double alone_s_per_byte;       /* on the busiest of them, */
     int narrowest;                 /* which is this */
-    double sent_fraction;          /* what all ranks send together, over the size */
+    double visible_s_per_byte; /* the same within the nodes and their NICs, which is all that NCCL
+                                  sees */
+    double sent_fraction;      /* what all ranks send together, over the size */
 } rspn_plan;
 
-/* Groups of one size that run the same collective side by side, such as the data-parallel rings of
- * a tensor-parallel group. */
-typedef struct {
-    const int *gpus; /* group by group, in rank order */
-    int group_count, group_size;
-} rspn_ranks;
-
-bool rspn_plan_build(rspn_router *router, rspn_ranks ranks, const rspn_pattern *pattern, bool exact,
-                     rspn_plan **out, rspn_error *err);
+bool rspn_plan_build(rspn_router *router, rspn_ranks ranks, const rspn_survey *survey,
+                     const rspn_pattern *pattern, bool exact, rspn_plan **out, rspn_error *err);
 
 #endif

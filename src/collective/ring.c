@@ -26,9 +26,7 @@ static rspn_tour tour_of(const rspn_group *group, int island, int channel)
 
 static void extend(rspn_channel *channel, rspn_hop hop)
 {
-    int added = rspn_add_hop(channel, hop);
-    if (added > 0)
-        rspn_add_feed(channel, added, added - 1);
+    rspn_add_after(channel, hop, channel->hops.count - 1);
 }
 
 void rspn_ring_lay(rspn_channel *channel, int index)

@@ -61,19 +61,21 @@ void rspn_runner_wake(rspn_runner *runner, double at_s, int tag)
     rspn_runner_start(runner, NULL, 0, at_s, tag);
 }
 
-static double protocol_cap(const rspn_transfer *transfer, double hop_fraction)
+/* The rate at which a stream or hop takes at least so long. */
+static double cap_for(const rspn_transfer *transfer, double hop_fraction, double least_s)
 {
-    return transfer->least_s > 0 ? transfer->wire_bytes * hop_fraction / transfer->least_s
-                                 : INFINITY;
+    return least_s > 0 ? transfer->wire_bytes * hop_fraction / least_s : INFINITY;
 }
 
 static rspn_stream stream_of(const rspn_transfer *transfer, int index, int repeat)
 {
     const rspn_plan_stream *planned = &transfer->plan->streams.items[index];
-    return (rspn_stream){.shape = planned->shape,
-                         .amount = transfer->wire_bytes * planned->hop_fraction * repeat,
-                         .cap = fmin(planned->cap, protocol_cap(transfer, planned->hop_fraction)),
-                         .latency_s = transfer->latency_s * repeat};
+    return (rspn_stream){
+        .shape = planned->shape,
+        .amount = transfer->wire_bytes * planned->hop_fraction * repeat,
+        .cap = fmin(planned->cap, cap_for(transfer, planned->hop_fraction,
+                                          fmax(transfer->least_s, transfer->paced_s))),
+        .latency_s = transfer->latency_s * repeat};
 }
 
 static void send_if_ready(rspn_runner *runner, int id, int index)
@@ -83,7 +85,7 @@ static void send_if_ready(rspn_runner *runner, int id, int index)
     hop_progress *progress = runner->runs.items[id].hops.items;
     if (progress[index].sending || progress[index].started == transfer->messages)
         return;
-    int needed = progress[index].started + (transfer->plan->outline.pacing == RSPN_IN_CHUNKS);
+    int needed = progress[index].started + 1 - transfer->slices;
     for (int i = 0; i < hop->feed_count; i++)
         if (progress[hop->feeds[i]].arrived < needed)
             return;
@@ -91,7 +93,7 @@ static void send_if_ready(rspn_runner *runner, int id, int index)
     progress[index].started++;
     rspn_stream message = {.shape = hop->shape,
                            .amount = transfer->wire_bytes * hop->hop_fraction / transfer->messages,
-                           .cap = protocol_cap(transfer, hop->hop_fraction)};
+                           .cap = cap_for(transfer, hop->hop_fraction, transfer->least_s)};
     rspn_engine_start(runner->engine, &message, pack(id, index, SENT));
 }
 
@@ -110,8 +112,7 @@ static void message_sent(rspn_runner *runner, int id, int hop)
 {
     run *each = &runner->runs.items[id];
     rspn_depth depth = each->transfer->plan->hops.items[hop].depth;
-    double latency_s =
-        depth.wire_s + (depth.network > 0 ? each->transfer->network_s : each->transfer->local_s);
+    double latency_s = rspn_depth_s(each->transfer, depth);
     rspn_engine_wake(runner->engine, rspn_engine_now_s(runner->engine) + latency_s,
                      pack(id, hop, ARRIVED));
     each->hops.items[hop].sending = false;
@@ -128,7 +129,7 @@ static bool begin(rspn_runner *runner, int id)
     if (plan->hops.count > 0) {
         each->repeat--;
         rspn_engine_wake(runner->engine,
-                         rspn_engine_now_s(runner->engine) + each->transfer->protocol->launch_s,
+                         rspn_engine_now_s(runner->engine) + each->transfer->launch_s,
                          pack(id, 0, LAUNCHED));
         return false;
     }

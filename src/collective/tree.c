@@ -7,6 +7,7 @@ typedef struct {
     rspn_channel *channel;
     int rail;
     bool second;
+    bool gathers; /* the island is reduced in its NVSwitch, and not along a chain */
 } tree;
 
 /* The hops that reach a rank from below, whose result it passes on. */
@@ -60,17 +61,16 @@ static inputs add_fed_hop(const tree *each, rspn_hop hop, inputs feeds)
 
 static rspn_hop crossing(const tree *each, int from, int to)
 {
-    rspn_hop hop = rspn_local_hop(chain_at(each, from).entry, chain_at(each, to).entry);
-    hop.ports[0] = port_at(each, from);
-    hop.ports[1] = port_at(each, to);
-    return hop;
+    return rspn_crossing(each->channel->group, port_at(each, from), port_at(each, to));
 }
 
 static inputs reduce_into(const tree *each, int position)
 {
     rspn_tour chain = chain_at(each, position);
     inputs arriving = {0};
-    for (int i = chain.members.count - 1; i > 0; i--)
+    if (each->gathers)
+        arriving = add_fed_hop(each, rspn_island_hop(RSPN_GATHER, chain.entry), arriving);
+    for (int i = chain.members.count - 1; i > 0 && !each->gathers; i--)
         arriving = add_fed_hop(
             each, rspn_local_hop(rspn_tour_stop(chain, i), rspn_tour_stop(chain, i - 1)), arriving);
     int children[2];
@@ -91,13 +91,25 @@ static void broadcast_from(const tree *each, int position, inputs result)
         broadcast_from(each, children[i],
                        add_fed_hop(each, crossing(each, position, children[i]), result));
     rspn_tour chain = chain_at(each, position);
-    for (int i = 1; i < chain.members.count; i++)
+    if (each->gathers)
+        add_fed_hop(each, rspn_island_hop(RSPN_SCATTER, chain.entry), result);
+    for (int i = 1; i < chain.members.count && !each->gathers; i++)
         result = add_fed_hop(
             each, rspn_local_hop(rspn_tour_stop(chain, i - 1), rspn_tour_stop(chain, i)), result);
 }
 
+static void lay(rspn_channel *channel, int index, bool gathers)
+{
+    tree each = {channel, index % channel->group->rails, index >= channel->group->rails, gathers};
+    broadcast_from(&each, 0, reduce_into(&each, 0));
+}
+
 void rspn_tree_lay(rspn_channel *channel, int index)
 {
-    tree each = {channel, index % channel->group->rails, index >= channel->group->rails};
-    broadcast_from(&each, 0, reduce_into(&each, 0));
+    lay(channel, index, false);
+}
+
+void rspn_nvls_tree_lay(rspn_channel *channel, int index)
+{
+    lay(channel, index, true);
 }

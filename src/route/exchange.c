@@ -63,6 +63,5 @@ double rspn_route_exchange(rspn_router *router, const rspn_exchanger *ends, int 
             end++;
         add_all_pairs(router, ends + first, end - first, -1);
     }
-    return router->options.ideal ? 0
-                                 : latency_s + router->graph->spec->fabric.network.host_latency_s;
+    return rspn_wire_s(router, ends[0].nic, ends[count - 1].nic, latency_s);
 }

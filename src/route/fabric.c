@@ -104,6 +104,20 @@ static double cross_shortest(rspn_router *router, const gateways *ways, uint64_t
     return latency_s;
 }
 
+static double bounce_s(const rspn_graph *graph, int nic)
+{
+    int link = rspn_node_of(graph, nic)->host_link;
+    return link != RSPN_NONE ? rspn_link_cable(graph, link)->latency_s : 0;
+}
+
+double rspn_wire_s(const rspn_router *router, int from, int to, double cables_s)
+{
+    const rspn_graph *graph = router->graph;
+    return router->options.ideal ? 0
+                                 : cables_s + graph->spec->fabric.network.host_latency_s +
+                                       bounce_s(graph, from) + bounce_s(graph, to);
+}
+
 double rspn_route_fabric(rspn_router *router, rspn_connection connection, double weight)
 {
     const rspn_fabric_spec *fabric = &router->graph->spec->fabric;
@@ -122,5 +136,5 @@ double rspn_route_fabric(rspn_router *router, rspn_connection connection, double
                               : (uint64_t)connection.queue_pair + (uint64_t)i;
         latency_s = fmax(latency_s, cross_shortest(router, &ways, choice, weight / queue_pairs));
     }
-    return router->options.ideal ? 0 : latency_s + fabric->network.host_latency_s;
+    return rspn_wire_s(router, connection.nics[0], connection.nics[1], latency_s);
 }

@@ -6,6 +6,9 @@
 
 bool rspn_nics_joined(rspn_router *router, int from, int to);
 
+/* The latency between two NICs: that of the cables, and of the hosts at both ends. */
+double rspn_wire_s(const rspn_router *router, int from, int to, double cables_s);
+
 /* The connection's NICs are joined. Returns the latency. */
 double rspn_route_fabric(rspn_router *router, rspn_connection connection, double weight);
 

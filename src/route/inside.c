@@ -50,7 +50,10 @@ void rspn_route_nic_leg(rspn_router *router, int gpu, int nic, rspn_direction di
         nic >= near.first && nic < near.first + near.count ? gpu : rspn_gpu_near(graph, nic);
     if (graph->gpus[proxy].domain != graph->gpus[gpu].domain)
         proxy = gpu;
-    bool through_host = !rspn_node_of(graph, nic)->group->gpudirect;
+    int host_link = rspn_node_of(graph, nic)->host_link;
+    bool through_host = host_link != RSPN_NONE;
+    if (through_host)
+        rspn_ledger_link(&router->ledger, host_link + (direction == RSPN_INBOUND), weight);
     if (direction == RSPN_OUTBOUND) {
         rspn_route_local(router, gpu, proxy, weight);
         route_pcie(router, proxy, nic, through_host, weight);

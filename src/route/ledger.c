@@ -28,7 +28,7 @@ static double efficiency(const rspn_graph *graph, const rspn_cable *cable)
     case RSPN_PCIE:
         return graph->spec->host.pcie_efficiency;
     case RSPN_NETWORK:
-        return graph->spec->fabric.network.efficiency;
+        return rspn_network_goodput(&graph->spec->fabric.network);
     default:
         return 1;
     }
@@ -122,6 +122,10 @@ const char *rspn_resource_name(rspn_arena *arena, const rspn_ledger *ledger, int
         return rspn_arena_printf(arena, "%s -> %s", cell_name(arena, ledger, pool->from),
                                  cell_name(arena, ledger, pool->to));
     }
+    if (rspn_link_cable(graph, origin)->kind == RSPN_HOST_MEMORY)
+        return rspn_arena_printf(
+            arena, origin % 2 == 0 ? "%s's memory -> network" : "network -> %s's memory",
+            graph->node_names.list.items[graph->devices.items[rspn_link_from(graph, origin)].node]);
     const char *ends = rspn_arena_printf(
         arena, "%s -> %s", rspn_device_name(arena, graph, rspn_link_from(graph, origin)),
         rspn_device_name(arena, graph, rspn_link_to(graph, origin)));

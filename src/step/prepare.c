@@ -13,7 +13,7 @@ static bool prepare_queue(rspn_world *world, rspn_queue *queue, double *exact_me
         rspn_prepared *prepared = &queue->prepared[i];
         *prepared = (rspn_prepared){.repeat = message->repeat, .fixed_s = -1};
         if (!rspn_communicator_prepare(&communicator, message->op, message->bytes,
-                                       &prepared->transfer, err))
+                                       RSPN_AS_NCCL_WOULD, &prepared->transfer, err))
             return false;
         *exact_messages +=
             rspn_exact_messages(&prepared->transfer) * message->repeat * message->per_step;

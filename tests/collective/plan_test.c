@@ -14,8 +14,10 @@ static const rspn_plan *plan_on_all(rspn_arena *arena, rspn_router *router, rspn
         gpus[i] = i;
     rspn_plan *plan = NULL;
     rspn_error err;
-    assert_done(rspn_plan_build(router, (rspn_ranks){gpus, 1, count},
-                                rspn_pattern_find(op, algorithm), exact, &plan, &err),
+    rspn_ranks ranks = {gpus, 1, count};
+    rspn_survey survey = rspn_survey_ranks(arena, router->graph, ranks);
+    assert_done(rspn_plan_build(router, ranks, &survey, rspn_pattern_find(op, algorithm), exact,
+                                &plan, &err),
                 err);
     return plan;
 }

@@ -1,0 +1,24 @@
+# The collective library.
+#   *_efficiency  what the algorithm moves, over a ring on the same links
+#   ring_channel  the most that one channel of a ring moves between islands
+#   send_channel  the same for a plain send
+#   gather_hop    reducing an island's data at one GPU, or spreading it from there
+#   pat_rank      PAT's work for each rank
+#   send_peer     the CPU's work for each send to another island
+#   ramp_limit    the most that ramping up a pipeline costs, for each hop between islands
+#   enqueue       a benchmark's call, with enqueue_gpu for each GPU of the process, and
+#                 enqueue_send for each of that GPU's sends
+nccl:
+  tree_efficiency: [0.98, fitted]
+  pat_efficiency: [0.75, nccl]
+  sharp_efficiency: [0.7, together]
+  send_efficiency: [0.954, fitted]
+  ring_channel: [22.4GB/s, fitted]
+  send_channel: [14GB/s, nccl]
+  gather_hop: [15.8us, fitted]
+  pat_rank: [2.8us, nccl]
+  send_peer: [11.3us, fitted]
+  ramp_limit: [202us, fitted]
+  enqueue: [11.2us, fitted]
+  enqueue_gpu: [3us, fitted]
+  enqueue_send: [0.814us, fitted]
