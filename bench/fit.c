@@ -52,6 +52,7 @@ static const constant constants[] = {
     {RSPN_NETWORKS, "slingshot ", "ramp", 10e-6, false},
     {RSPN_PROTOCOLS, "ll ", "network_hop", 5e-6, false},
     {RSPN_PROTOCOLS, "ll ll128 ", "network_step", 8e-6, false},
+    {RSPN_PROTOCOLS, "ll ", "network_limit", 39e9, false},
     {RSPN_PROTOCOLS, "ll128 ", "launch", 7.4e-6, false},
     {RSPN_PROTOCOLS, "ll128 ", "local_hop", 0.65e-6, false},
     {RSPN_PROTOCOLS, "ll128 ", "network_hop", 8.5e-6, false},
@@ -64,7 +65,7 @@ static const constant constants[] = {
     {RSPN_LIBRARIES, "nccl ", "ring_channel", 22e9, false},
     {RSPN_LIBRARIES, "nccl ", "gather_hop", 12.5e-6, false},
     {RSPN_LIBRARIES, "nccl ", "send_peer", 8e-6, false},
-    {RSPN_LIBRARIES, "nccl ", "ramp_limit", 200e-6, false},
+    {RSPN_LIBRARIES, "nccl ", "ramp_limit", 3e-3, false},
     {RSPN_LIBRARIES, "nccl ", "enqueue", 10e-6, false},
     {RSPN_LIBRARIES, "nccl ", "enqueue_gpu", 3e-6, false},
     {RSPN_LIBRARIES, "nccl ", "enqueue_send", 1e-6, false},
@@ -155,7 +156,7 @@ static int band_of(double bytes)
 static double loss(const fitting *work)
 {
     static const double usual_spread[BANDS] = {0.2, 0.15, 0.04};
-    static const double weights[] = {[SCORED] = 1, [SLINGSHOT] = 0.5, [ONE_NODE] = 0.1};
+    static const double weights[] = {[SCORED] = 1, [SLINGSHOT] = 0.5, [ONE_NODE] = 0.05};
     double total = 0;
     for (int i = 0; i < RSPN_COUNT(constants); i++)
         total += PRIOR_WEIGHT * pow(log(work->values[i] / constants[i].prior), 2);
@@ -177,16 +178,17 @@ static double loss(const fitting *work)
     return total;
 }
 
-/* A compass search: each constant in turn, up or down by a factor that shrinks. */
+/* A compass search: each constant in turn, up or down by a factor that shrinks. Constants lean on
+ * each other, so it starts again from the large factor a few times. */
 static void fit(fitting *work)
 {
     for (int i = 0; i < RSPN_COUNT(constants); i++)
         set(work, i, constants[i].prior);
     double best = loss(work);
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 48; round++) {
         for (int i = 0; i < RSPN_COUNT(constants); i++) {
             const rspn_field *field = field_of(&constants[i]);
-            double step = (field->unit == RSPN_UNIT_TIME ? 0.4 : 0.05) * pow(0.84, round);
+            double step = (field->unit == RSPN_UNIT_TIME ? 0.4 : 0.05) * pow(0.72, round % 12);
             for (int direction = -1; direction <= 1; direction += 2) {
                 double before = work->values[i];
                 set(work, i, fmin(field->most, before * exp(direction * step)));

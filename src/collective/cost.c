@@ -85,9 +85,9 @@ static int count_chunks(const rspn_plan *plan, const rspn_protocol *protocol, do
 
 /* A pipeline with a cost for each chunk does best with about √size chunks, and then loses
  * 2√(cost × moving time); past NCCL's largest chunk the loss stops growing. */
-static double ramp_s(double chunk_cost_s, double limit_s, double moving_s)
+static double ramp_s(const rspn_library *library, double chunk_cost_s, double moving_s)
 {
-    return fmin(limit_s, 2 * sqrt(chunk_cost_s * moving_s));
+    return 2 * sqrt(chunk_cost_s * fmin(moving_s, library->ramp_limit_s));
 }
 
 /* The steps of a ring between islands, and the sends to many peers, are issued one at a time by a
@@ -122,9 +122,9 @@ static double settle(rspn_transfer *transfer, double s_per_byte)
     double chunk_cost_s = transfer->protocol == RSPN_LL ? 0 : plan->survey.node->gpu.ramp_s;
     if (plan->pattern->algorithm == RSPN_HIERARCHICAL)
         crossings = 2; /* its steps are those of rings */
-    transfer->launch_s = plan->survey.node->gpu.launch_s + protocol->launch_s +
-                         ramp_s(chunk_cost_s + crossings * spec->fabric.network.ramp_s,
-                                fmax(1, crossings) * spec->library.ramp_limit_s, moving_s);
+    transfer->launch_s =
+        plan->survey.node->gpu.launch_s + protocol->launch_s +
+        ramp_s(&spec->library, chunk_cost_s + crossings * spec->fabric.network.ramp_s, moving_s);
     transfer->paced_s = steps_s > 0 ? steps_s + moving_s / RING_SLICES : 0;
     transfer->latency_s =
         transfer->launch_s + (overlapped ? 0 : rspn_depth_s(transfer, plan->depth));
