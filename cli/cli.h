@@ -73,7 +73,7 @@ typedef struct {
 } command;
 
 extern const command simulate_command, collective_command, flows_command, estimate_command,
-    inspect_command, export_command;
+    inspect_command, import_command, export_command;
 
 /* flags.c */
 bool parse_flags(const command *verb, int count, char *const *arguments, invocation *call,

@@ -6,8 +6,8 @@
 #include "cli.h"
 
 static const command *const commands[] = {
-    &simulate_command, &collective_command, &flows_command,
-    &estimate_command, &inspect_command,    &export_command,
+    &simulate_command, &collective_command, &flows_command,  &estimate_command,
+    &inspect_command,  &import_command,     &export_command,
 };
 
 static void print_overview(FILE *to)

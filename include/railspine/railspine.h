@@ -8,6 +8,7 @@
 
 #include <railspine/cluster.h>
 #include <railspine/error.h>
+#include <railspine/import.h>
 #include <railspine/job.h>
 #include <railspine/result.h>
 #include <railspine/text.h>

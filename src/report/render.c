@@ -8,13 +8,15 @@
 static const struct {
     const char *schema;
     void (*view)(const rspn_page *page);
-    const char *rows; /* the list that CSV holds; "" for the result itself */
+    const char
+        *rows; /* the list that CSV holds; "" for the result itself; NULL for import's facts */
 } kinds[] = {
     {"railspine.simulate/1", rspn_view_simulate, "jobs"},
     {"railspine.collective/1", rspn_view_collective, "rows"},
     {"railspine.flows/1", rspn_view_flows, "flows"},
     {"railspine.estimate/1", rspn_view_estimate, ""},
     {"railspine.inspect/1", rspn_view_inspect, ""},
+    {"railspine.import/1", rspn_view_import, NULL},
 };
 
 typedef struct {
@@ -58,7 +60,8 @@ static bool render(rspn_buffer *out, const void *context, rspn_error *err)
         rspn_emit_json(out, page.root);
         return true;
     case RSPN_FORMAT_CSV:
-        rspn_view_csv(&page, rspn_value_find(page.root, kinds[kind].rows));
+        rspn_view_csv(&page, kinds[kind].rows != NULL ? rspn_value_find(page.root, kinds[kind].rows)
+                                                      : rspn_rows_import(&page));
         return true;
     case RSPN_FORMAT_TABLE:
         kinds[kind].view(&page);

@@ -1,0 +1,292 @@
+/* A message is "HOST:PID:TID [DEVICE] NCCL INFO text". Ranks share a stream, so one may start in
+ * the middle of any line, and end early. */
+#include "import/nccl_log.h"
+
+#include <ctype.h>
+
+#include "base/numeric.h"
+#include "import/formats.h"
+#include "import/scan.h"
+
+enum { MOST_SETTINGS = 256, MOST_WARNINGS = 8, MARK_LENGTH = sizeof "NCCL INFO" - 1 };
+
+static char *find_mark(char *text)
+{
+    for (; (text = strstr(text, "NCCL ")) != NULL; text++)
+        if (rspn_scan_starts(text, "NCCL INFO") || rspn_scan_starts(text, "NCCL WARN"))
+            return text;
+    return NULL;
+}
+
+static char *back_over(const char *start, char *at, const char *characters)
+{
+    while (at > start && strchr(characters, at[-1]) != NULL)
+        at--;
+    return at;
+}
+
+/* The colon after the host's name; NULL if the message has no sender. A warning has its source
+ * file between the sender and the mark. */
+static char *find_host_end(const char *start, char *mark)
+{
+    for (char *at = mark; at > start && mark - at < 160; at--) {
+        if (at[0] != '[' || at[-1] != ' ')
+            continue;
+        char *thread = back_over(start, at - 1, RSPN_DIGITS);
+        if (thread == at - 1 || thread == start || thread[-1] != ':')
+            continue;
+        char *process = back_over(start, thread - 1, RSPN_DIGITS);
+        if (process > start && process[-1] == ':')
+            return process - 1;
+    }
+    return NULL;
+}
+
+static uint64_t pair(int host, int number)
+{
+    return rspn_hash((uint64_t)host, (uint64_t)number);
+}
+
+/* Another writer's text may be stuck to the front of the name. A known name at its end is the
+ * sender if the process is known too, or if what is stuck to it is a benchmark's figure. */
+static int find_known_host(const rspn_log_reader *in, char **name, const char *end, int pid)
+{
+    size_t figure = strspn(*name, RSPN_DIGITS "-+./NAe");
+    for (char *at = *name; at < end; at++) {
+        int host = rspn_names_find(&in->hosts, at, (size_t)(end - at));
+        if (host != RSPN_NONE && ((size_t)(at - *name) <= figure ||
+                                  rspn_map_find(&in->processes, pair(host, pid)) != RSPN_NONE)) {
+            *name = at;
+            return host;
+        }
+    }
+    return RSPN_NONE;
+}
+
+/* Gives where the message starts. A new host is believed only from a line's first message. */
+static char *read_sender(rspn_log_reader *in, const char *start, char *mark, bool first, int *host)
+{
+    *host = RSPN_NONE;
+    char *end = find_host_end(start, mark);
+    if (end == NULL)
+        return mark;
+    char *name = end;
+    while (name > start && end - name < 64 &&
+           (isalnum((unsigned char)name[-1]) || strchr("-_.", name[-1]) != NULL))
+        name--;
+    int pid = rspn_scan_count(end + 1);
+    *host = find_known_host(in, &name, end, pid);
+    if (*host == RSPN_NONE && (*name == '-' || (name > start && name[-1] == '/')))
+        return name + strspn(name, RSPN_DIGITS "-A");
+    if (*host == RSPN_NONE && first && name < end && in->hosts.list.count < RSPN_MOST_HOSTS) {
+        *host = in->hosts.list.count;
+        const char *kept = rspn_arena_text(in->arena, name, (size_t)(end - name));
+        rspn_names_add(in->scratch, &in->hosts, kept);
+        RSPN_PUSH(in->arena, in->log->hosts, kept);
+        RSPN_PUSH(in->scratch, in->devices_of_host, 0);
+    }
+    rspn_map_intern(in->scratch, &in->processes, pair(*host, pid), 0);
+    return name;
+}
+
+static rspn_transport transport_of(const char *name)
+{
+    if (rspn_scan_has(name, "Libfabric") || rspn_scan_has(name, "OFI"))
+        return RSPN_VIA_OFI;
+    if (rspn_scan_has(name, "IB"))
+        return RSPN_VIA_IB;
+    return rspn_scan_starts(name, "Socket") ? RSPN_VIA_SOCKET : RSPN_VIA_OTHER;
+}
+
+/* "NAME/DEVICE(PROXY)/GDRDMA/Shared", where all after DEVICE is optional. */
+static void read_channel(rspn_log_reader *in, const char *via, int host, rspn_place place)
+{
+    char name[48] = "";
+    size_t length = strcspn(via, "/");
+    int device = via[length] == '/' ? rspn_scan_count(via + length + 1) : RSPN_NONE;
+    if (device == RSPN_NONE || length >= sizeof name)
+        return;
+    memcpy(name, via, length);
+    rspn_transport_use *use = &in->uses[transport_of(name)];
+    if (use->channel_lines++ == 0) {
+        use->name = rspn_scan_keep(in->arena, name, length);
+        use->place = place;
+    }
+    use->gpudirect |= rspn_scan_has(via, "/GDRDMA");
+    int fresh = in->devices.count;
+    if (host != RSPN_NONE &&
+        rspn_map_intern(in->scratch, &in->devices, pair(host, device), fresh) == fresh)
+        in->log->nics_used = rspn_max(in->log->nics_used, ++in->devices_of_host.items[host]);
+}
+
+/* "Using [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB eth0:10.0.0.1<0>" */
+static void read_devices(rspn_log_reader *in, const char *text, rspn_transport transport)
+{
+    int count = 0;
+    for (const char *at = text; (at = strchr(at, '[')) != NULL; at++)
+        count += rspn_scan_count(at + 1) == count;
+    in->uses[transport].nics_listed = rspn_max(in->uses[transport].nics_listed, count);
+    if (transport == RSPN_VIA_IB && count > 0 && *in->log->link_layer == '\0') {
+        if (rspn_scan_has(text, "/IB"))
+            in->log->link_layer = "infiniband";
+        else if (rspn_scan_has(text, "/RoCE"))
+            in->log->link_layer = "roce";
+    }
+}
+
+static void read_provider(rspn_log_reader *in, const char *provider)
+{
+    if (rspn_scan_starts(provider, "efa"))
+        in->log->link_layer = "efa";
+    else if (rspn_scan_starts(provider, "cxi"))
+        in->log->link_layer = "slingshot";
+    rspn_transport_use *use = &in->uses[RSPN_VIA_OFI];
+    use->nics_listed =
+        rspn_max(use->nics_listed, rspn_scan_count(rspn_scan_after(provider, "(found")));
+}
+
+static void read_network(rspn_log_reader *in, const char *text, int host, rspn_place place)
+{
+    const char *via = rspn_scan_after(text, "via NET/");
+    const char *provider = rspn_scan_after(text, "rovider is");
+    const char *selected = rspn_scan_after(text, "Using network");
+    if (via != NULL)
+        read_channel(in, via, host, place);
+    else if (provider != NULL)
+        read_provider(in, provider);
+    else if (rspn_scan_starts(text, "NET/IB") && rspn_scan_has(text, "Using"))
+        read_devices(in, text, RSPN_VIA_IB);
+    else if (rspn_scan_starts(text, "NET/Socket") && rspn_scan_has(text, "Using"))
+        read_devices(in, text, RSPN_VIA_SOCKET);
+    else if (selected != NULL && in->selected == RSPN_VIA_NOTHING) {
+        in->log->network_name = rspn_scan_keep(in->arena, selected, strlen(selected));
+        in->selected = transport_of(selected);
+    }
+}
+
+/* A count is believed only if the word that should follow it does. */
+static int count_before(const char *text, const char *next)
+{
+    if (text == NULL || !rspn_scan_starts(text + strspn(text, RSPN_DIGITS), next))
+        return RSPN_NONE;
+    return rspn_scan_count(text);
+}
+
+static void read_communicator(rspn_nccl_log *log, const char *text)
+{
+    int ranks = rspn_max(count_before(rspn_scan_after(text, " nranks"), " cudaDev"),
+                         count_before(rspn_scan_after(text, " nRanks"), " nNodes"));
+    if (ranks > log->ranks) {
+        log->ranks = ranks;
+        log->nodes = 0;
+    }
+    if (ranks == log->ranks)
+        log->nodes = rspn_max(log->nodes, count_before(rspn_scan_after(text, " nNodes"), " local"));
+    log->channels = rspn_max(log->channels, count_before(text, " coll channels"));
+    log->nvls |= rspn_scan_starts(text, "NVLS comm") || rspn_scan_starts(text, "Connected NVLS");
+    log->collnet |= rspn_scan_has(text, "via COLLNET/");
+}
+
+/* The first value of each variable stands. */
+static void read_setting(rspn_log_reader *in, const char *text)
+{
+    size_t length = strcspn(text, " ");
+    const char *rest = text + length;
+    if (!(rspn_scan_starts(text, "NCCL_") || rspn_scan_starts(text, "RCCL_")) ||
+        !(rspn_scan_starts(rest, " set by environment to ") ||
+          rspn_scan_starts(rest, " set to ")) ||
+        in->settings.list.count == MOST_SETTINGS ||
+        rspn_names_find(&in->settings, text, length) != RSPN_NONE)
+        return;
+    const char *name = rspn_scan_keep(in->scratch, text, length);
+    const char *value = strstr(rest, " to ") + strlen(" to ");
+    size_t value_length = strcspn(value, " ");
+    value_length -= value_length > 0 && value[value_length - 1] == '.';
+    if (rspn_names_add(in->scratch, &in->settings, name))
+        RSPN_PUSH(in->arena, in->log->settings,
+                  rspn_arena_printf(in->arena, "%s=%s", name,
+                                    rspn_scan_keep(in->scratch, value, value_length)));
+}
+
+static void read_warning(rspn_log_reader *in, const char *text)
+{
+    if (in->warnings.list.count == MOST_WARNINGS || *text == '\0' ||
+        rspn_names_find(&in->warnings, text, strlen(text)) != RSPN_NONE)
+        return;
+    const char *kept = rspn_scan_keep(in->arena, text, strlen(text));
+    if (rspn_names_add(in->scratch, &in->warnings, kept))
+        RSPN_PUSH(in->arena, in->log->warnings, kept);
+}
+
+const char *rspn_log_version(rspn_arena *arena, const char *line)
+{
+    const char *at = rspn_scan_after(line, "CCL version");
+    if (rspn_scan_count(at) == RSPN_NONE)
+        return NULL;
+    return rspn_scan_keep(arena, at, strspn(at, RSPN_DIGITS "."));
+}
+
+bool rspn_log_take(rspn_log_reader *in, char *line, rspn_place place)
+{
+    const char *version = *in->log->nccl_version == '\0' ? rspn_log_version(in->arena, line) : NULL;
+    if (version != NULL)
+        in->log->nccl_version = version;
+    char *mark = find_mark(line);
+    if (mark == NULL)
+        return false;
+    in->log->present = true;
+    int host = RSPN_NONE;
+    bool warns = mark[5] == 'W';
+    *read_sender(in, line, mark, true, &host) = '\0';
+    while (mark != NULL) {
+        char *text = mark + MARK_LENGTH + strspn(mark + MARK_LENGTH, " ");
+        int next_host = RSPN_NONE;
+        mark = find_mark(text);
+        if (mark != NULL)
+            *read_sender(in, text, mark, false, &next_host) = '\0';
+        if (warns) {
+            read_warning(in, text);
+        } else {
+            read_network(in, text, host, place);
+            read_communicator(in->log, text);
+            read_setting(in, text);
+        }
+        host = next_host;
+        warns = mark != NULL && mark[5] == 'W';
+    }
+    return true;
+}
+
+void rspn_log_finish(rspn_log_reader *in)
+{
+    rspn_nccl_log *log = in->log;
+    for (int i = 0; i < RSPN_TRANSPORT_COUNT; i++)
+        if (in->uses[i].channel_lines > in->uses[log->transport].channel_lines)
+            log->transport = (rspn_transport)i;
+    const rspn_transport_use *use = &in->uses[log->transport];
+    log->nics_listed = in->uses[in->selected].nics_listed;
+    if (log->transport == RSPN_VIA_NOTHING)
+        return;
+    log->transport_place = use->place;
+    log->network_name = use->name;
+    log->gpudirect = use->gpudirect;
+    log->nics_listed = use->nics_listed;
+}
+
+bool rspn_nccl_log_recognise(const rspn_reading *from)
+{
+    return rspn_scan_has(from->source->text, "NCCL INFO ") ||
+           rspn_scan_has(from->source->text, "NCCL WARN ");
+}
+
+bool rspn_nccl_log_read(rspn_reading *from, rspn_capture *capture, rspn_error *err)
+{
+    rspn_log_reader in = {.arena = from->arena, .scratch = from->scratch, .log = &capture->log};
+    rspn_lines lines = rspn_lines_begin(from->scratch, from->source);
+    for (char *line = NULL; (line = rspn_lines_next(&lines)) != NULL;)
+        rspn_log_take(&in, line, (rspn_place){from->source, lines.number, 1});
+    rspn_log_finish(&in);
+    return capture->log.present ||
+           rspn_fail(err, "wrong-format", from->input.place,
+                     "the file has no NCCL INFO lines" RSPN_HELP "run with NCCL_DEBUG=INFO");
+}

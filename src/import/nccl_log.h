@@ -1,0 +1,37 @@
+/* NCCL's own log lines, read one at a time so that a benchmark's reader can pass them on. */
+#ifndef RSPN_IMPORT_NCCL_LOG_H
+#define RSPN_IMPORT_NCCL_LOG_H
+
+#include "base/map.h"
+#include "workload/measured.h"
+
+enum { RSPN_TRANSPORT_COUNT = RSPN_VIA_OTHER + 1 };
+
+typedef struct {
+    int channel_lines, nics_listed;
+    bool gpudirect;
+    const char *name;
+    rspn_place place;
+} rspn_transport_use;
+
+/* Starts zeroed but for the first three members. */
+typedef struct {
+    rspn_arena *arena, *scratch;
+    rspn_nccl_log *log;
+    rspn_names hosts, settings, warnings;
+    rspn_map processes, devices; /* by host and pid; by host and device */
+    rspn_ints devices_of_host;
+    rspn_transport_use uses[RSPN_TRANSPORT_COUNT];
+    rspn_transport selected; /* by the "Using network" line */
+} rspn_log_reader;
+
+/* Reads the messages in a line and cuts them off, leaving what another writer had put before them.
+ * False if there were none. */
+bool rspn_log_take(rspn_log_reader *in, char *line, rspn_place place);
+
+void rspn_log_finish(rspn_log_reader *in);
+
+/* From "NCCL version 2.22.3+cuda12.2" or "RCCL version : 2.27.7-develop"; NULL if neither. */
+const char *rspn_log_version(rspn_arena *arena, const char *line);
+
+#endif

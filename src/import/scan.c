@@ -1,0 +1,81 @@
+#include "import/scan.h"
+
+#include <stdlib.h>
+
+rspn_lines rspn_lines_begin(rspn_arena *scratch, const rspn_source *source)
+{
+    return (rspn_lines){.next = source->text, .line = {.arena = scratch}};
+}
+
+static void clean(char *line)
+{
+    char *to = line;
+    for (const char *at = line; *at != '\0';) {
+        if (at[0] == '\x1b' && at[1] == '[') {
+            at += 2 + strspn(at + 2, RSPN_DIGITS ";?");
+            at += *at != '\0';
+        } else if (at[0] == '*' && at[1] == '*') {
+            at += 2;
+            *to++ = ' ';
+        } else if (*at == '\t' || *at == '|' || *at == '`') {
+            at++;
+            *to++ = ' ';
+        } else {
+            *to++ = *at++;
+        }
+    }
+    *to = '\0';
+}
+
+char *rspn_lines_next(rspn_lines *lines)
+{
+    if (*lines->next == '\0')
+        return NULL;
+    size_t length = strcspn(lines->next, "\n");
+    lines->line.bytes.count = 0;
+    rspn_buffer_add(&lines->line, lines->next, length);
+    lines->unfinished = lines->next[length] == '\0';
+    lines->next += length + !lines->unfinished;
+    lines->number++;
+    char *line = rspn_buffer_text(&lines->line);
+    clean(line);
+    return line;
+}
+
+const char *rspn_scan_after(const char *text, const char *label)
+{
+    const char *at = strstr(text, label);
+    if (at == NULL)
+        return NULL;
+    at += strlen(label);
+    return at + strspn(at, " :");
+}
+
+int rspn_scan_count(const char *text)
+{
+    if (text == NULL || *text < '0' || *text > '9')
+        return RSPN_NONE;
+    long count = strtol(text, NULL, 10);
+    return count <= 1 << 24 ? (int)count : RSPN_NONE;
+}
+
+double rspn_scan_amount(const char *text)
+{
+    char *end = NULL;
+    double amount = strtod(text, &end);
+    return *end == '\0' && amount > 1e-12 && amount < 1e18 ? amount : 0;
+}
+
+const char *rspn_scan_keep(rspn_arena *arena, const char *text, size_t length)
+{
+    for (; length > 0 && *text == ' '; length--)
+        text++;
+    length = length < 255 ? length : 255;
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    char *copy = rspn_arena_text(arena, text, length);
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)copy[i] < ' ' || (unsigned char)copy[i] > '~')
+            copy[i] = '?';
+    return copy;
+}

@@ -1,0 +1,46 @@
+/* Picking facts out of tools' output, whose lines may have anything before and after them. */
+#ifndef RSPN_IMPORT_SCAN_H
+#define RSPN_IMPORT_SCAN_H
+
+#include <string.h>
+
+#include "base/buffer.h"
+
+#define RSPN_DIGITS "0123456789"
+
+typedef struct {
+    const char *next;
+    int number;
+    bool unfinished; /* the text ends without ending this line */
+    rspn_buffer line;
+} rspn_lines;
+
+rspn_lines rspn_lines_begin(rspn_arena *scratch, const rspn_source *source);
+
+/* The next line, or NULL. Colour codes are gone, and tabs and the marks of Markdown are spaces. The
+ * caller may write to it. */
+char *rspn_lines_next(rspn_lines *lines);
+
+/* What follows the label and any spaces or colons after it; NULL if the label is absent. */
+const char *rspn_scan_after(const char *text, const char *label);
+
+/* The whole number at the start of text, which may be NULL. RSPN_NONE if none, or above 2^24. */
+int rspn_scan_count(const char *text);
+
+/* The number that is all of text; 0 if it is negative, absurdly large or no number. */
+double rspn_scan_amount(const char *text);
+
+/* A copy without outer spaces, with '?' for what is not printable ASCII. At most 255 characters. */
+const char *rspn_scan_keep(rspn_arena *arena, const char *text, size_t length);
+
+static inline bool rspn_scan_has(const char *text, const char *part)
+{
+    return strstr(text, part) != NULL;
+}
+
+static inline bool rspn_scan_starts(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+#endif
