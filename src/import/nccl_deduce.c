@@ -76,6 +76,8 @@ static range allowed_ranks(const test *kind, const rspn_row_clues *clues)
              (kind->scale > 0 || clues->least_factor > 1 || clues->most_factor < 1))
         return (range){1, 0};
     double shares = clues->shares;
+    if (shares == 1 && kind->shared && clues->most_factor >= 1)
+        return (range){1, 0}; /* (n - 1) / n rounds to 1 only where the count is a small share */
     if (shares < 2 || shares != floor(shares))
         return ranks;
     if (!kind->shared)
@@ -161,6 +163,13 @@ static void deduce_ranks(const test *kind, const rspn_row_clues *clues, rspn_mea
 
 void rspn_run_deduce(const rspn_run_draft *draft, int listed, rspn_measured_run *run)
 {
+    /* Figures that were retyped can be off in their last digit, and then nothing fits. */
+    rspn_run_draft loosened = *draft;
+    if (draft->clues.most_factor > 0 && fitting_tests(draft, 0) == 0) {
+        loosened.clues.least_factor *= 1 - 1e-4;
+        loosened.clues.most_factor *= 1 + 1e-4;
+    }
+    draft = &loosened;
     const test *kind = find_test(draft->program);
     run->ranks = listed;
     run->op_known = kind != NULL;

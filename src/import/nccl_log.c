@@ -119,7 +119,7 @@ static void read_channel(rspn_log_reader *in, const char *via, int host, rspn_pl
         in->log->nics_used = rspn_max(in->log->nics_used, ++in->devices_of_host.items[host]);
 }
 
-/* "Using [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB eth0:10.0.0.1<0>" */
+/* "[0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB eth0:10.0.0.1<0>" */
 static void read_devices(rspn_log_reader *in, const char *text, rspn_transport transport)
 {
     int count = 0;
@@ -150,14 +150,15 @@ static void read_network(rspn_log_reader *in, const char *text, int host, rspn_p
     const char *via = rspn_scan_after(text, "via NET/");
     const char *provider = rspn_scan_after(text, "rovider is");
     const char *selected = rspn_scan_after(text, "Using network");
+    const char *devices = rspn_scan_after(text, "Using");
     if (via != NULL)
         read_channel(in, via, host, place);
     else if (provider != NULL)
         read_provider(in, provider);
-    else if (rspn_scan_starts(text, "NET/IB") && rspn_scan_has(text, "Using"))
-        read_devices(in, text, RSPN_VIA_IB);
-    else if (rspn_scan_starts(text, "NET/Socket") && rspn_scan_has(text, "Using"))
-        read_devices(in, text, RSPN_VIA_SOCKET);
+    else if (rspn_scan_starts(text, "NET/IB") && devices != NULL)
+        read_devices(in, devices, RSPN_VIA_IB);
+    else if (rspn_scan_starts(text, "NET/Socket") && devices != NULL)
+        read_devices(in, devices, RSPN_VIA_SOCKET);
     else if (selected != NULL && in->selected == RSPN_VIA_NOTHING) {
         in->log->network_name = rspn_scan_keep(in->arena, selected, strlen(selected));
         in->selected = transport_of(selected);

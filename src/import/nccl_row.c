@@ -156,7 +156,7 @@ bool rspn_row_resume(const char *line, rspn_row_text *text)
         text->count = before;
         return false;
     }
-    text->resumed = true;
+    text->doubtful = true;
     return true;
 }
 
@@ -211,9 +211,19 @@ bool rspn_row_end(rspn_row_text *text, const rspn_columns *columns, bool unfinis
     if (count < (halves - 1) * width + last_width)
         return false;
     for (int i = 0; i < halves; i++, figures += width, count -= width) {
-        if (text->resumed && row->bytes > 0 && !columns->cpu_time && !agree(row, figures, unit_s))
+        if (text->doubtful && row->bytes > 0 && !columns->cpu_time && !agree(row, figures, unit_s))
             return false;
         row->halves[i] = read_half(row, figures, count < width ? count : width, columns);
     }
     return true;
+}
+
+bool rspn_row_end_short(rspn_row_text *text, const rspn_columns *columns)
+{
+    rspn_columns short_columns = *columns;
+    short_columns.halves = 1;
+    short_columns.half_width = 4;
+    text->doubtful = true;
+    text->row.halves[1] = (rspn_row_half){0};
+    return rspn_row_end(text, &short_columns, true);
 }

@@ -44,7 +44,7 @@ typedef struct {
     rspn_row row;
     rspn_figure figures[RSPN_MOST_FIGURES];
     int count;
-    bool resumed;
+    bool doubtful; /* pieced together or short, so its time must agree with its bandwidth */
 } rspn_row_text;
 
 /* Each is false if the line is no such thing. */
@@ -54,6 +54,9 @@ bool rspn_row_resume(const char *line, rspn_row_text *text);
 
 /* Fills in text->row if the row is whole. `unfinished`: its last figure may lack digits. */
 bool rspn_row_end(rspn_row_text *text, const rspn_columns *columns, bool unfinished);
+
+/* The same for a row that will get no second half: the first must be whole, and add up. */
+bool rspn_row_end_short(rspn_row_text *text, const rspn_columns *columns);
 
 /* 0 for a name that is no type. */
 int rspn_row_type_bytes(const char *name, size_t length);

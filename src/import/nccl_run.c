@@ -98,12 +98,12 @@ static void settle_hosts(const rspn_run_draft *draft, rspn_measured_run *run)
     if (gapless && run->ranks > 0 && run->ranks < draft->first_group_ranks &&
         draft->rank_lines % run->ranks == 0)
         run->communicators = draft->rank_lines / run->ranks; /* split, before groups were printed */
-    if (gapless && run->ranks <= draft->first_group_ranks) {
+    if (gapless && run->ranks > 0 && run->ranks <= draft->first_group_ranks) {
         run->nodes = run->hosts.count;
         run->gpus_per_host = draft->first_host_ranks;
         return;
     }
-    if (gapless && run->hosts.count > 1 && draft->first_host_ranks > 0 &&
+    if (gapless && run->ranks > 0 && run->hosts.count > 1 && draft->first_host_ranks > 0 &&
         run->ranks % draft->first_host_ranks == 0 && run->communicators == 1) {
         run->gpus_per_host = draft->first_host_ranks;
         run->nodes = run->ranks / run->gpus_per_host;

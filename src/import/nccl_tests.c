@@ -78,11 +78,9 @@ static bool start_next_sweep(reader *in)
     return true;
 }
 
-static bool close_row(reader *in)
+static bool keep_row(reader *in)
 {
     const rspn_row *row = &in->open_row.row;
-    if (!rspn_row_end(&in->open_row, &in->draft.columns, in->lines.unfinished))
-        return true;
     in->row_is_open = false;
     if (row->bytes < in->draft.clues.last.bytes && !start_next_sweep(in))
         return false;
@@ -90,11 +88,24 @@ static bool close_row(reader *in)
     return true;
 }
 
+static bool close_row(reader *in)
+{
+    return !rspn_row_end(&in->open_row, &in->draft.columns, in->lines.unfinished) || keep_row(in);
+}
+
+/* The run went on after this row, so it is not where the run died: its first half stands. */
+static bool salvage_row(reader *in)
+{
+    if (in->row_is_open && rspn_row_end_short(&in->open_row, &in->draft.columns))
+        return keep_row(in);
+    drop_open_row(in);
+    return true;
+}
+
 static bool open_row(reader *in, const rspn_row_text *text)
 {
-    if (!enter(in, ROWS, true))
+    if (!salvage_row(in) || !enter(in, ROWS, true))
         return false;
-    drop_open_row(in);
     in->open_row = *text;
     in->open_row.row.line = in->lines.number;
     in->row_is_open = true;
@@ -159,6 +170,8 @@ static bool read_closing(reader *in, const char *line)
 {
     if (in->reached == NOTHING)
         return true;
+    if (!salvage_row(in))
+        return false;
     in->reached = CLOSING;
     in->draft.run.wrong |= rspn_scan_count(rspn_scan_after(line, "Out of bounds values")) > 0 ||
                            (rspn_scan_has(line, "Out of bounds") && rspn_scan_has(line, "FAILED"));
@@ -232,7 +245,8 @@ bool rspn_nccl_tests_recognise(const rspn_reading *from)
         rspn_row_text text;
         if (is_parameters(line) || rspn_scan_has(line, "Collective test starting") ||
             rspn_columns_read(line, &none) ||
-            (rspn_row_begin(line, &text) && rspn_row_end(&text, &none, lines.unfinished)))
+            (rspn_row_begin(line, &text) &&
+             (rspn_row_end(&text, &none, lines.unfinished) || rspn_row_end_short(&text, &none))))
             return true;
     }
     return false;

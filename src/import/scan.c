@@ -7,6 +7,17 @@ rspn_lines rspn_lines_begin(rspn_arena *scratch, const rspn_source *source)
     return (rspn_lines){.next = source->text, .line = {.arena = scratch}};
 }
 
+/* mpirun tags each write, so "[1,0]<stdout>:" can come in the middle of a row. */
+static char *tag_start(const char *line, char *end)
+{
+    if (end == line || end[-1] != ']')
+        return end;
+    for (char *at = end; at > line && end - at < 128; at--)
+        if (at[-1] == '[')
+            return at - 1;
+    return end;
+}
+
 static void clean(char *line)
 {
     char *to = line;
@@ -14,6 +25,10 @@ static void clean(char *line)
         if (at[0] == '\x1b' && at[1] == '[') {
             at += 2 + strspn(at + 2, RSPN_DIGITS ";?");
             at += *at != '\0';
+        } else if (*at == '<' && rspn_scan_starts(at, "<stdout>:")) {
+            at += strlen("<stdout>:");
+            to = tag_start(line, to);
+            *to++ = ' ';
         } else if (at[0] == '*' && at[1] == '*') {
             at += 2;
             *to++ = ' ';

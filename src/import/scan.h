@@ -17,8 +17,8 @@ typedef struct {
 
 rspn_lines rspn_lines_begin(rspn_arena *scratch, const rspn_source *source);
 
-/* The next line, or NULL. Colour codes are gone, and tabs and the marks of Markdown are spaces. The
- * caller may write to it. */
+/* The next line, or NULL. Colour codes are gone, and tabs, mpirun's tags and the marks of Markdown
+ * are spaces. The caller may write to it. */
 char *rspn_lines_next(rspn_lines *lines);
 
 /* What follows the label and any spaces or colons after it; NULL if the label is absent. */

@@ -1,0 +1,41 @@
+/* Captures from text in a test, by way of a temporary file. */
+#ifndef RSPN_TESTS_IMPORT_FIXTURE_H
+#define RSPN_TESTS_IMPORT_FIXTURE_H
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "import/capture.h"
+#include "support.h"
+
+static inline bool try_capture(rspn_arena *arena, const void *bytes, size_t length,
+                               const char *format, rspn_capture *capture, rspn_error *err)
+{
+    char path[] = "/tmp/railspine-capture-XXXXXX";
+    int file = mkstemp(path);
+    assert_true(file >= 0);
+    assert_int_equal(write(file, bytes, length), length);
+    close(file);
+    bool done = rspn_capture_read(arena, path, format, capture, err);
+    unlink(path);
+    return done;
+}
+
+static inline rspn_capture capture_of(rspn_arena *arena, const char *content)
+{
+    rspn_capture capture;
+    rspn_error err;
+    assert_done(try_capture(arena, content, strlen(content), NULL, &capture, &err), err);
+    return capture;
+}
+
+static inline rspn_error capture_error(rspn_arena *arena, const void *bytes, size_t length)
+{
+    rspn_capture capture;
+    rspn_error err = {0};
+    assert_false(try_capture(arena, bytes, length, NULL, &capture, &err));
+    return err;
+}
+
+#endif

@@ -1,0 +1,147 @@
+#include <zlib.h>
+
+#include "base/buffer.h"
+#include "fixture.h"
+
+#define EVENT(category, name, start, duration, arguments)                                          \
+    "{'ph':'X','cat':'" category "','name':'" name "','pid':1,'tid':2,'ts':" #start                \
+    ",'dur':" #duration ",'args':{" arguments "}},\n"
+#define TRACE(events)                                                                              \
+    "{'deviceProperties':[{'id':0,'name':'Test GPU'}],'host_name':'a1',\n'traceEvents':[\n" events \
+    "{'ph':'M'}],'distributedInfo':{'rank':3,'world_size':8}}"
+#define MESSAGE(name, in, out, type)                                                               \
+    "'Collective name':'" name "','In msg nelems':" #in ",'Out msg nelems':" #out                  \
+    ",'dtype':'" type "','Group size':4,'Process Group Name':'5'"
+#define REDUCTION                                                                                  \
+    EVENT("kernel", "ncclDevKernel_Generic(x)", 1900000000000010.5, 20,                            \
+          "'stream':9," MESSAGE("allreduce", 6637568, 6637568, "Float"))
+
+static char *json(rspn_arena *arena, const char *single_quoted)
+{
+    char *copy = rspn_arena_string(arena, single_quoted);
+    for (char *at = copy; (at = strchr(at, '\'')) != NULL;)
+        *at = '"';
+    return copy;
+}
+
+static const rspn_trace *trace_of(rspn_arena *arena, const char *single_quoted)
+{
+    return capture_of(arena, json(arena, single_quoted)).trace;
+}
+
+static rspn_error error_of(rspn_arena *arena, const char *single_quoted)
+{
+    return capture_error(arena, json(arena, single_quoted), strlen(single_quoted));
+}
+
+TEST(kernels_and_steps_are_read_and_annotations_are_not)
+{
+    const rspn_trace *trace = trace_of(
+        arena, TRACE(REDUCTION EVENT("kernel", "gemm", 1900000000000000, 5, "") EVENT(
+                   "gpu_user_annotation", "nccl:all_reduce", 1900000000000010, 21, "")
+                         EVENT("gpu_user_annotation", "ProfilerStep#7", 1900000000000000, 31, "")
+                             EVENT("user_annotation", "ProfilerStep#7", 1899999999999990, 50, "")));
+    assert_true(trace->rank == 3 && trace->world_size == 8);
+    assert_string_equal(trace->device_name, "Test GPU");
+    assert_string_equal(trace->host, "a1");
+    assert_true(trace->kernels.count == 2 && trace->steps.count == 1);
+    assert_near(trace->steps.items[0].start_s, -10e-6, 1e-9);
+    assert_int_equal(trace->kernels.items[0].collective, RSPN_NONE);
+    assert_near(trace->kernels.items[1].start_s, 10.5e-6, 1e-9);
+    assert_int_equal(trace->kernels.items[1].stream, 9);
+    const rspn_traced_collective *reduction = trace->collectives.items;
+    assert_true(reduction->op_known && reduction->op == RSPN_ALL_REDUCE);
+    assert_near(reduction->bytes, 26550272, 0);
+    assert_string_equal(reduction->group, "5");
+    assert_int_equal(reduction->group_size, 4);
+}
+
+TEST(a_kernel_is_described_by_the_call_that_launched_it)
+{
+    const rspn_trace *trace = trace_of(
+        arena,
+        TRACE(
+            EVENT("kernel", "ncclKernel_SendRecv_RING", 100, 5, "'correlation':41,'External id':41")
+                EVENT("cuda_runtime", "cudaLaunchKernel", 12, 1, "'correlation':41")
+                    EVENT("user_annotation", "nccl:all_to_all", 10, 5,
+                          "'Input Dims':[[2,50],[]],'Input type':['c10::Half']")
+                        EVENT("kernel", "ncclKernel_AllGather_RING", 110, 5,
+                              "'correlation':42,'External id':6")
+                            EVENT("cpu_op", "record_param_comms", 20, 5,
+                                  "'External id':6," MESSAGE("_allgather_base", 10, 40, "Long"))
+                                EVENT("kernel", "ncclKernel_ReduceScatter_RING", 120, 5,
+                                      "'correlation':43") EVENT("cuda_runtime", "cudaLaunchKernel",
+                                                                30, 1, "'correlation':43")
+                                    EVENT("kernel", "void deep_ep::internode::dispatch<8>(int)",
+                                          130, 5, "")));
+    const rspn_traced_collective *found = trace->collectives.items;
+    assert_int_equal(trace->collectives.count, 4);
+    assert_true(found[0].op == RSPN_ALL_TO_ALL && found[0].bytes == 200);
+    assert_true(found[1].op == RSPN_ALL_GATHER && found[1].bytes == 320 &&
+                found[1].input_bytes == 80);
+    assert_true(found[2].op == RSPN_REDUCE_SCATTER && found[2].bytes == 0);
+    assert_string_equal(found[3].name, "dispatch");
+    assert_false(found[3].nccl || found[3].op_known);
+}
+
+static size_t pack(const char *content, unsigned char *packed, unsigned room)
+{
+    z_stream stream = {
+        .next_in = (Bytef *)content, .avail_in = (uInt)strlen(content), .avail_out = room};
+    stream.next_out = packed;
+    assert_int_equal(deflateInit2(&stream, 1, Z_DEFLATED, 31, 8, Z_DEFAULT_STRATEGY), Z_OK);
+    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
+    deflateEnd(&stream);
+    return stream.total_out;
+}
+
+TEST(a_long_trace_reads_the_same_gzipped_or_in_utf16)
+{
+    enum { KERNELS = 3000, ROOM = 1 << 16 };
+    rspn_buffer events = {.arena = arena};
+    for (int i = 0; i < KERNELS; i++)
+        rspn_buffer_put(&events, REDUCTION);
+    const char *content =
+        json(arena, rspn_arena_printf(arena, TRACE("%s"), rspn_buffer_text(&events)));
+    size_t length = strlen(content);
+    rspn_capture capture;
+    rspn_error err;
+    unsigned char *wide = RSPN_NEW(arena, unsigned char, 2 * length + 2);
+    wide[0] = 0xFE;
+    wide[1] = 0xFF;
+    for (size_t i = 0; i < length; i++)
+        wide[2 * i + 3] = (unsigned char)content[i];
+    assert_done(try_capture(arena, wide, 2 * length + 2, NULL, &capture, &err), err);
+    assert_int_equal(capture.trace->kernels.count, KERNELS);
+
+    unsigned char *packed = RSPN_NEW(arena, unsigned char, ROOM);
+    size_t packed_length = pack(content, packed, ROOM);
+    assert_done(try_capture(arena, packed, packed_length, NULL, &capture, &err), err);
+    assert_int_equal(capture.trace->kernels.count, KERNELS);
+    assert_int_equal(capture.trace->collectives.count, 1);
+    assert_contains(capture_error(arena, packed, packed_length - 4).message,
+                    "gzip file is cut off");
+    packed[packed_length - 6] ^= 1;
+    assert_string_equal(capture_error(arena, packed, packed_length).code, "bad-gzip");
+
+    err = capture_error(arena, content, length - 1);
+    assert_string_equal(err.code, "cut-off");
+    assert_int_equal(err.line, KERNELS + 3);
+}
+
+TEST(bad_json_is_named_with_its_line)
+{
+    rspn_error err = error_of(arena, TRACE(REDUCTION "oops"));
+    assert_string_equal(err.code, "bad-syntax");
+    assert_int_equal(err.line, 4);
+    err = error_of(arena, TRACE(EVENT("kernel", "gemm", 1, -5, "")));
+    assert_string_equal(err.code, "bad-event");
+    assert_int_equal(err.line, 3);
+    assert_string_equal(error_of(arena, TRACE("[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[")).code,
+                        "over-limit");
+    assert_string_equal(error_of(arena, "{'deviceProperties':[]}").code, "wrong-format");
+}
+
+RUN(CASE(kernels_and_steps_are_read_and_annotations_are_not),
+    CASE(a_kernel_is_described_by_the_call_that_launched_it),
+    CASE(a_long_trace_reads_the_same_gzipped_or_in_utf16), CASE(bad_json_is_named_with_its_line))
