@@ -28,7 +28,7 @@ static rspn_place advance(stream *in, size_t offset)
         in->counted = end != NULL ? (size_t)(end - chunk) + 1 : offset;
         in->path.line += end != NULL && in->path.line < 1 << 30;
     }
-    return (rspn_place){in->input->place.source, in->path.line, 0};
+    return (rspn_place){in->input->place.source, in->path.line, 1};
 }
 
 static rspn_place here(stream *in)

@@ -270,7 +270,7 @@ static bool on_close(void *context, const rspn_json_path *path, rspn_error *err)
     in->tensor_elements = -1;
     if (depth == 0 || path->depth != depth)
         return true;
-    bool done = end_event(in, (rspn_place){in->trace->place.source, path->line, 0}, err);
+    bool done = end_event(in, (rspn_place){in->trace->place.source, path->line, 1}, err);
     for (int i = 0; i < FIELD_COUNT; i++)
         *in->fields[i] = '\0';
     in->shape_elements = 0;

@@ -27,7 +27,7 @@ typedef struct {
 
 static void begin_run(reader *in, int line)
 {
-    rspn_place place = {in->from->input.place.source, line, 0};
+    rspn_place place = {in->from->input.place.source, line, 1};
     in->draft = rspn_run_begin(in->from->arena, in->from->scratch, place);
     in->begun = true;
     in->closed = false;

@@ -103,10 +103,12 @@ static void settle_hosts(const rspn_run_draft *draft, rspn_measured_run *run)
         run->gpus_per_host = draft->first_host_ranks;
         return;
     }
-    if (gapless && run->ranks > 0 && run->hosts.count > 1 && draft->first_host_ranks > 0 &&
-        run->ranks % draft->first_host_ranks == 0 && run->communicators == 1) {
-        run->gpus_per_host = draft->first_host_ranks;
-        run->nodes = run->ranks / run->gpus_per_host;
+    int per_host = gapless && run->hosts.count > 1 ? draft->first_host_ranks : 0;
+    if (draft->highest_rank + 1 == run->ranks && draft->last_device > 0)
+        per_host = draft->last_device + 1; /* a host's ranks take its devices in order */
+    if (per_host > 0 && run->ranks > 0 && run->ranks % per_host == 0 && run->communicators == 1) {
+        run->gpus_per_host = per_host;
+        run->nodes = run->ranks / per_host;
     }
     run->hosts = (rspn_hosts){0};
 }

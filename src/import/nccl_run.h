@@ -25,6 +25,7 @@ typedef struct {
     const char *program;   /* as the run names itself; NULL if it does not */
     const char *mentioned; /* in the text before it; "" if several were */
     int rank_lines, highest_rank, first_group, first_group_ranks, first_host_ranks;
+    int last_device; /* in the last rank line */
     rspn_names hosts;
     rspn_map groups;
 } rspn_run_draft;

@@ -124,6 +124,7 @@ static bool read_rank(reader *in, const char *line)
         return false;
     rspn_run_add_rank(&in->draft, rank, rspn_scan_count(rspn_scan_after(line, " Group ")), host,
                       strcspn(host, " "));
+    in->draft.last_device = rspn_scan_count(rspn_scan_after(host, " device "));
     const char *name = rspn_scan_after(host, "]");
     if (name != NULL && *in->draft.run.gpu_name == '\0')
         in->draft.run.gpu_name = rspn_scan_keep(in->from->arena, name, strlen(name));

@@ -174,6 +174,8 @@ TEST(split_and_elided_ranks)
     assert_int_equal(run.ranks, 4);
     assert_int_equal(run.nodes, 4);
     assert_int_equal(run.hosts.count, 0);
+    run = only_run(arena, "# Rank 3 Pid 7 on a2 device 1 [0x1b] Test GPU\n" HEADING ROW);
+    assert_int_equal(run.nodes, 2);
 }
 
 TEST(wrong_values_are_noticed)
