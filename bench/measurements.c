@@ -11,7 +11,7 @@ typedef struct {
     rspn_arena *arena;
     const char *folder;
     const rspn_catalog *catalog;
-    series_list *all;
+    run_list *all;
     rspn_names names;
     data_set set;
     rspn_csv csv;
@@ -44,19 +44,19 @@ static bool each_row(reading *in, const char *file, const char *names, bool (*ta
     return false;
 }
 
-static bool add_series(reading *in, series made, const char *op, const char *yaml)
+static bool add_run(reading *in, published_run made, const char *op, const char *yaml)
 {
     const rspn_source *source = NULL;
     rspn_value *root = NULL;
     made.set = in->set;
-    if (!rspn_op_find(op, &made.op, in->err) ||
+    if (!rspn_op_find(op, &made.series.op, in->err) ||
         !rspn_source_open(in->arena, made.name, yaml, &source, in->err) ||
         !rspn_document_parse(in->arena, source, &root, in->err) ||
         !rspn_cluster_spec_read(in->arena, in->catalog, root, rspn_value_new(in->arena, RSPN_LIST),
-                                &made.spec, in->err))
+                                &made.series.spec, in->err))
         return false;
     if (rspn_names_add(in->arena, &in->names, made.name))
-        RSPN_PUSH(in->arena, *in->all, RSPN_COPY(in->arena, series, &made, 1));
+        RSPN_PUSH(in->arena, *in->all, RSPN_COPY(in->arena, published_run, &made, 1));
     return true;
 }
 
@@ -71,10 +71,12 @@ static bool take_run(reading *in)
             ? "}"
             : rspn_arena_printf(in->arena, ", nics: %s, nic_speed: %sGb/s}\nfabric: {network: %s}",
                                 cell(in, NICS), cell(in, GBPS), cell(in, NETWORK));
-    series made = {.name = cell(in, RUN),
-                   .source = cell(in, SOURCE),
-                   .algorithm = *cell(in, ALGORITHM) != '\0' ? cell(in, ALGORITHM) : NULL};
-    return add_series(
+    published_run made = {
+        .name = cell(in, RUN),
+        .source = cell(in, SOURCE),
+        .network = strcmp(cell(in, NETWORK), "none") == 0 ? "nvlink" : cell(in, NETWORK),
+        .series.options.algorithm = *cell(in, ALGORITHM) != '\0' ? cell(in, ALGORITHM) : NULL};
+    return add_run(
         in, made, cell(in, OP),
         rspn_arena_printf(in->arena, "nodes: {gpu: %s, count: %s, gpus: %s, domain: %s%s",
                           cell(in, GPU), cell(in, NODES), cell(in, GPUS), cell(in, DOMAIN), rest));
@@ -88,9 +90,9 @@ static bool add_point(reading *in, const char *name)
         return rspn_fail(in->err, "unknown-name", rspn_csv_cell(&in->csv, 0).place,
                          "there is no run `%s`", name);
     int last = in->csv.column_count - 1;
-    point measured = {strtod(cell(in, last - 1), NULL), 1e-6 * strtod(cell(in, last), NULL)};
+    rspn_point measured = {strtod(cell(in, last - 1), NULL), 1e-6 * strtod(cell(in, last), NULL)};
     if (measured.bytes > 0 && measured.time_s > 0)
-        RSPN_PUSH(in->arena, in->all->items[index]->points, measured);
+        RSPN_PUSH(in->arena, in->all->items[index]->series.points, measured);
     return true;
 }
 
@@ -99,24 +101,26 @@ static bool take_point(reading *in)
     return add_point(in, cell(in, 0));
 }
 
-/* A table is named like "h100_sxm/2.29.2". */
+/* A table is named like "h100_sxm/2.29.2". Its times are below those of any host's call. */
 static bool take_one_node_point(reading *in)
 {
     enum { TABLE, OP, GPUS };
     const char *table = cell(in, TABLE);
     const char *gpu = rspn_arena_text(in->arena, table, strcspn(table, "_/"));
-    series made = {
+    published_run made = {
         .name = rspn_arena_printf(in->arena, "%s %s %s", table, cell(in, OP), cell(in, GPUS)),
-        .source = "one-node"};
+        .source = "one-node",
+        .network = "nvlink",
+        .series.kernel_only = true};
     return (rspn_names_find(&in->names, made.name, strlen(made.name)) != RSPN_NONE ||
-            add_series(in, made, cell(in, OP),
-                       rspn_arena_printf(in->arena, "nodes: {gpu: %s, count: 1, gpus: %s}",
-                                         strcmp(gpu, "a100") == 0 ? "a100-80gb" : gpu,
-                                         cell(in, GPUS)))) &&
+            add_run(in, made, cell(in, OP),
+                    rspn_arena_printf(in->arena, "nodes: {gpu: %s, count: 1, gpus: %s}",
+                                      strcmp(gpu, "a100") == 0 ? "a100-80gb" : gpu,
+                                      cell(in, GPUS)))) &&
            add_point(in, made.name);
 }
 
-bool read_measurements(rspn_arena *arena, const char *folder, series_list *all, rspn_error *err)
+bool read_measurements(rspn_arena *arena, const char *folder, run_list *all, rspn_error *err)
 {
     reading in = {.arena = arena, .folder = folder, .all = all, .set = SCORED, .err = err};
     if (!rspn_catalog_load(arena, &in.catalog, err) ||

@@ -2,27 +2,19 @@
 #ifndef RSPN_BENCH_MEASUREMENTS_H
 #define RSPN_BENCH_MEASUREMENTS_H
 
-#include "analyze/benchmark.h"
+#include "analyze/fitting.h"
 
 typedef enum { SCORED, SLINGSHOT, ONE_NODE } data_set;
 
 typedef struct {
-    double bytes, time_s;
-} point;
-
-typedef struct {
     const char *name, *source;
+    const char *network; /* "nvlink" where no traffic leaves the domain */
     data_set set;
-    rspn_op op;
-    const char *algorithm; /* NULL unless the run forced one */
-    rspn_cluster_spec spec;
-    RSPN_VEC(point) points;
-    rspn_arena *routed; /* holds the benchmark */
-    rspn_benchmark benchmark;
-} series;
+    rspn_series series;
+} published_run;
 
-typedef RSPN_VEC(series *) series_list;
+typedef RSPN_VEC(published_run *) run_list;
 
-bool read_measurements(rspn_arena *arena, const char *folder, series_list *all, rspn_error *err);
+bool read_measurements(rspn_arena *arena, const char *folder, run_list *all, rspn_error *err);
 
 #endif

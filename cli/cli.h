@@ -9,6 +9,7 @@
 typedef enum { EXIT_CLEAN, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_FAILED } exit_status;
 
 typedef enum {
+    FLAG_CLUSTER,
     FLAG_OP,
     FLAG_BYTES,
     FLAG_NODE,
@@ -24,6 +25,7 @@ typedef enum {
     FLAG_EXCLUDE,
     FLAG_GPUS,
     FLAG_GPUS_PER_NODE,
+    FLAG_GPUS_PER_PROCESS,
     FLAG_NO_ADVICE,
     FLAG_STEPS,
     FLAG_IDEAL,
@@ -65,7 +67,8 @@ typedef struct {
     int least_operands, most_operands;
     bool reads_captures; /* its operands are tools' output; otherwise the first is the cluster */
     uint64_t flags, required;
-    /* Makes a result, or else the output itself. */
+    bool writes_cluster; /* --out is for that, and the report goes to stdout */
+    /* One of these: a result, or the output itself. */
     bool (*ask)(const invocation *call, const rspn_cluster *cluster, rspn_result **result,
                 rspn_error *err);
     bool (*write)(const invocation *call, const rspn_cluster *cluster, rspn_output **output,
@@ -73,7 +76,7 @@ typedef struct {
 } command;
 
 extern const command simulate_command, collective_command, flows_command, estimate_command,
-    inspect_command, import_command, export_command;
+    inspect_command, profile_command, calibrate_command, import_command, export_command;
 
 /* flags.c */
 bool parse_flags(const command *verb, int count, char *const *arguments, invocation *call,
@@ -95,11 +98,13 @@ __attribute__((format(printf, 3, 4))) void describe_misuse(rspn_error *err, cons
 bool out_of_memory(rspn_error *err);
 void print_error(const rspn_error *err, bool color);
 void print_findings(const rspn_result *result, bool color);
+bool has_finding(const rspn_result *result, const char *severity);
 
 /* deliver.c */
-bool choose_format(const invocation *call, rspn_render_options *options, rspn_error *err);
+bool choose_format(const invocation *call, const char *path, rspn_render_options *options,
+                   rspn_error *err);
 bool check_destination(const invocation *call, rspn_error *err);
-bool deliver(const invocation *call, const rspn_output *output, rspn_error *err);
+bool deliver(const char *path, const rspn_output *output, rspn_error *err);
 const char *extension_of(const char *path); /* without the dot; "" if none, or if path is NULL */
 
 #endif

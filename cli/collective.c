@@ -91,6 +91,7 @@ static bool ask(const invocation *call, const rspn_cluster *cluster, rspn_result
            flag_count(call, FLAG_NODES, &options.nodes, err) &&
            flag_count(call, FLAG_GPUS, &options.gpus, err) &&
            flag_count(call, FLAG_GPUS_PER_NODE, &options.gpus_per_node, err) &&
+           flag_count(call, FLAG_GPUS_PER_PROCESS, &options.gpus_per_process, err) &&
            read_sizes(call, &list, err) &&
            rspn_collective(cluster, call->values[FLAG_OP], list.bytes, list.count, &options, result,
                            err) == RSPN_OK;
@@ -109,7 +110,8 @@ const command collective_command = {
              TAKES(FLAG_STEPFACTOR) | TAKES(FLAG_STEPBYTES) | TAKES(FLAG_SIZES) |
              TAKES(FLAG_ALGORITHM) | TAKES(FLAG_PROTOCOL) | TAKES(FLAG_NODES) |
              TAKES(FLAG_NODELIST) | TAKES(FLAG_EXCLUDE) | TAKES(FLAG_GPUS) |
-             TAKES(FLAG_GPUS_PER_NODE) | TAKES(FLAG_EXACT) | TAKES(FLAG_SEED),
+             TAKES(FLAG_GPUS_PER_NODE) | TAKES(FLAG_GPUS_PER_PROCESS) | TAKES(FLAG_EXACT) |
+             TAKES(FLAG_SEED),
     .required = TAKES(FLAG_OP),
     .ask = ask,
 };

@@ -33,10 +33,11 @@ static bool check_not_mistaken(const char *value, rspn_error *err)
     return true;
 }
 
-bool choose_format(const invocation *call, rspn_render_options *options, rspn_error *err)
+bool choose_format(const invocation *call, const char *path, rspn_render_options *options,
+                   rspn_error *err)
 {
     invocation settled = *call;
-    const char *extension = extension_of(call->values[FLAG_OUT]);
+    const char *extension = extension_of(path);
     const char **format = &settled.values[FLAG_OUTPUT];
     if (!check_not_mistaken(*format, err))
         return false;
@@ -66,21 +67,21 @@ bool check_destination(const invocation *call, rspn_error *err)
     struct stat target;
     if (call->values[FLAG_OUT] == NULL || stat(call->values[FLAG_OUT], &target) != 0)
         return true;
-    for (int i = 0; i < call->operand_count; i++) {
+    for (int i = 0; i <= call->operand_count; i++) {
+        const char *path = i < call->operand_count ? call->operands[i] : call->values[FLAG_CLUSTER];
         struct stat input;
-        if (stat(call->operands[i], &input) == 0 && input.st_dev == target.st_dev &&
+        if (path != NULL && stat(path, &input) == 0 && input.st_dev == target.st_dev &&
             input.st_ino == target.st_ino)
             return misuse(err, "choose another name", "--out would overwrite the input `%.200s`",
-                          call->operands[i]);
+                          path);
     }
     return true;
 }
 
-bool deliver(const invocation *call, const rspn_output *output, rspn_error *err)
+bool deliver(const char *path, const rspn_output *output, rspn_error *err)
 {
-    const char *path = call->values[FLAG_OUT];
     if (path != NULL && strcmp(path, "-") != 0)
-        return rspn_output_save(output, path, err) == RSPN_OK;
+        return rspn_text_save(rspn_output_text(output), path, err) == RSPN_OK;
     if (fputs(rspn_output_text(output), stdout) != EOF && fflush(stdout) == 0)
         return true;
     *err = (rspn_error){.status = RSPN_E_SYSTEM, .code = "cannot-write"};

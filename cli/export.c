@@ -15,9 +15,9 @@ static bool write_cluster(const invocation *call, const rspn_cluster *cluster, r
 const command export_command = {
     .name = "export",
     .operands = "CLUSTER",
-    .summary = "The cluster as a file, with every default written out.",
+    .summary = "The cluster with every default written out, or settings for NCCL's tuner.",
     .examples = "  railspine export dgx-h100:32 --out cluster.yaml\n"
-                "  railspine export cluster.yaml --to json\n",
+                "  railspine export cluster.yaml --to nccl-tuner --out nccl_tuner.conf\n",
     .least_operands = 1,
     .most_operands = 1,
     .flags = TAKES_BASICS | TAKES(FLAG_TO),

@@ -14,6 +14,8 @@ static const struct {
     char letter;
     const char *value, *help, *variable;
 } flags[FLAG_COUNT] = {
+    [FLAG_CLUSTER] = {"cluster", 0, "CLUSTER",
+                      "what the files were measured on (default: as their headers suggest)", NULL},
     [FLAG_OP] = {"op", 0, "OP",
                  "all_reduce, all_gather, reduce_scatter, broadcast, reduce, alltoall or sendrecv",
                  NULL},
@@ -26,13 +28,18 @@ static const struct {
     [FLAG_STEPFACTOR] = {"stepfactor", 'f', "N", "multiply the size by this (default: 2)", NULL},
     [FLAG_STEPBYTES] = {"stepbytes", 'i', "SIZE", "or add this to it", NULL},
     [FLAG_SIZES] = {"sizes", 0, "LIST", "or give the sizes: 1M,4G", NULL},
-    [FLAG_ALGORITHM] = {"algorithm", 0, "NAME", "force ring or tree", NULL},
+    [FLAG_ALGORITHM] = {"algorithm", 0, "NAME",
+                        "force ring, tree, nvls, nvls_tree, sharp, pat or hierarchical; "
+                        "`collective` also takes all",
+                        NULL},
     [FLAG_PROTOCOL] = {"protocol", 0, "NAME", "force ll, ll128 or simple", NULL},
     [FLAG_NODES] = {"nodes", 'N', "N", "use the first N nodes", NULL},
     [FLAG_NODELIST] = {"nodelist", 'w', "HOSTLIST", "use these nodes, in this order", NULL},
     [FLAG_EXCLUDE] = {"exclude", 'x', "HOSTLIST", "leave these nodes out", NULL},
     [FLAG_GPUS] = {"gpus", 'G', "N", "use the first N GPUs", NULL},
     [FLAG_GPUS_PER_NODE] = {"gpus-per-node", 0, "N", "use the first N GPUs of each node", NULL},
+    [FLAG_GPUS_PER_PROCESS] = {"gpus-per-process", 0, "N",
+                               "nccl-tests' -g (default: all on one node, 1 on several)", NULL},
     [FLAG_NO_ADVICE] = {"no-advice", 0, NULL, "skip the runs that try changes", NULL},
     [FLAG_STEPS] = {"steps", 0, "N", "steps to run where jobs share links (default: 16)", NULL},
     [FLAG_IDEAL] = {"ideal", 0, NULL, "no latency and no protocol overhead", NULL},
@@ -40,7 +47,7 @@ static const struct {
     [FLAG_STATS] = {"stats", 0, NULL, "time the solver", NULL},
     [FLAG_EXACT] = {"exact", 0, NULL, "send every message as its own flow; slow", NULL},
     [FLAG_SEED] = {"seed", 0, "N", "of ECMP's hash (default: 0)", "RAILSPINE_SEED"},
-    [FLAG_TO] = {"to", 0, "FORMAT", "yaml or json (default: by --out, or yaml)", NULL},
+    [FLAG_TO] = {"to", 0, "FORMAT", "yaml, json or nccl-tuner (default: by --out, or yaml)", NULL},
     [FLAG_SET] = {"set", 0, "KEY=VALUE",
                   "override a key: cluster.fabric.routing=ecmp, job.parallel.tp=4", NULL},
     [FLAG_OUTPUT] = {"output", 'o', "FORMAT", "table, json or csv", NULL},
@@ -98,8 +105,9 @@ static bool reject_flag(const command *verb, const char *argument, bool known, r
     if (nearest != NULL)
         snprintf(help, sizeof help, "did you mean `--%s`?", nearest);
     else if ((verb->flags & TAKES(FLAG_MINBYTES)) && argument[1] != '-')
-        snprintf(help, sizeof help,
-                 "of an nccl-tests line only -b, -e, -f and -i carry over; -g is --gpus-per-node");
+        snprintf(
+            help, sizeof help,
+            "of an nccl-tests line only -b, -e, -f and -i carry over; -g is --gpus-per-process");
     else
         snprintf(help, sizeof help, "see `railspine %s --help`", verb->name);
     return misuse(err, help, "`%s` has no flag `%s`", verb->name, typed);

@@ -6,8 +6,8 @@
 #include "cli.h"
 
 static const command *const commands[] = {
-    &simulate_command, &collective_command, &flows_command,  &estimate_command,
-    &inspect_command,  &import_command,     &export_command,
+    &simulate_command,  &collective_command, &flows_command,  &estimate_command, &profile_command,
+    &calibrate_command, &inspect_command,    &import_command, &export_command,
 };
 
 static void print_overview(FILE *to)
@@ -62,6 +62,11 @@ static bool choose_color(invocation *call, rspn_error *err)
     return done;
 }
 
+static const char *report_path(const command *verb, const invocation *call)
+{
+    return verb->writes_cluster ? NULL : call->values[FLAG_OUT];
+}
+
 static bool answer(const command *verb, const invocation *call, const rspn_cluster *cluster,
                    rspn_output **output, bool *found, rspn_error *err)
 {
@@ -70,11 +75,13 @@ static bool answer(const command *verb, const invocation *call, const rspn_clust
     rspn_render_options rendering = RSPN_RENDER_OPTIONS_INIT;
     rspn_result *result = NULL;
     bool done = flag_choice(call, FLAG_FAIL_ON, levels, COUNT(levels), &fail_on_warning, err) &&
-                choose_format(call, &rendering, err) && verb->ask(call, cluster, &result, err) &&
+                choose_format(call, report_path(verb, call), &rendering, err) &&
+                verb->ask(call, cluster, &result, err) &&
                 rspn_result_render(result, &rendering, output, err) == RSPN_OK;
     if (done && call->values[FLAG_QUIET] == NULL)
         print_findings(result, call->color);
-    *found = done && fail_on_warning && rspn_result_count(result, "findings") > 0;
+    *found = done &&
+             (has_finding(result, "error") || (fail_on_warning && has_finding(result, "warning")));
     rspn_result_free(result);
     return done;
 }
@@ -82,14 +89,14 @@ static bool answer(const command *verb, const invocation *call, const rspn_clust
 static bool run(const command *verb, const invocation *call, bool *found, rspn_error *err)
 {
     rspn_load_options loading = load_options(call);
+    const char *source = verb->reads_captures ? call->values[FLAG_CLUSTER] : call->operands[0];
     rspn_cluster *cluster = NULL;
     rspn_output *output = NULL;
     bool done = check_destination(call, err) &&
-                (verb->reads_captures ||
-                 rspn_cluster_load(call->operands[0], &loading, &cluster, err) == RSPN_OK) &&
+                (source == NULL || rspn_cluster_load(source, &loading, &cluster, err) == RSPN_OK) &&
                 (verb->ask != NULL ? answer(verb, call, cluster, &output, found, err)
                                    : verb->write(call, cluster, &output, err)) &&
-                deliver(call, output, err);
+                deliver(report_path(verb, call), output, err);
     rspn_output_free(output);
     rspn_cluster_free(cluster);
     return done;

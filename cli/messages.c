@@ -34,7 +34,9 @@ static void print_line(const char *lead, const char *text)
 
 static void print_title(const char *level, const char *code, const char *message, bool color)
 {
-    const char *tint = strcmp(level, "error") == 0 ? "\033[1;31m" : "\033[1;33m";
+    const char *tint = strcmp(level, "error") == 0     ? "\033[1;31m"
+                       : strcmp(level, "warning") == 0 ? "\033[1;33m"
+                                                       : "\033[1m";
     fprintf(stderr, "%s%s[%s]%s", color ? tint : "", level, code, color ? "\033[0m" : "");
     print_line(": ", message);
 }
@@ -74,4 +76,12 @@ void print_findings(const rspn_result *result, bool color)
     }
     if (count > MOST_SHOWN)
         fprintf(stderr, "and %d more; --json lists them all\n", count - MOST_SHOWN);
+}
+
+bool has_finding(const rspn_result *result, const char *severity)
+{
+    for (int i = 0; i < rspn_result_count(result, "findings"); i++)
+        if (strcmp(finding_part(result, i, "severity"), severity) == 0)
+            return true;
+    return false;
 }

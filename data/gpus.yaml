@@ -7,6 +7,7 @@
 #   launch, hop_latency   starting a collective's kernel, and each hop within an island, with LL
 #   ramp                  the cost of each chunk in its pipeline
 #   early_efa             its EFA nodes have the first generation of that NIC
+#   measured              its collectives have been checked against real ones
 #   nvls_efficiency       what it moves when the NVSwitch reduces, over a ring
 #   *tree_channel         the most that one channel of a tree moves; pair_ is on two islands
 v100:
@@ -27,6 +28,7 @@ v100:
   pair_tree_channel: [18.5GB/s, nccl]
   tree_channel: [10GB/s, nccl]
 a100-80gb: &a100
+  measured: [true, fitted]
   board: dgx-a100
   bf16: [312TFLOP/s, ml-engineering]
   matmul_efficiency: [0.869, ml-engineering]
@@ -36,11 +38,11 @@ a100-80gb: &a100
   nvlink_speed: [300GB/s, ml-engineering]
   nvlink_efficiency: [0.783, ml-engineering]
   pcie_speed: [31.5GB/s, ml-engineering]
-  ll_limit: [64.1GB/s, fitted]
+  ll_limit: [63.5GB/s, fitted]
   early_efa: [true, ofi]
-  launch: [11.6us, fitted]
-  hop_latency: [0.757us, fitted]
-  ramp: [5.68us, fitted]
+  launch: [11.4us, fitted]
+  hop_latency: [0.737us, fitted]
+  ramp: [5.6us, fitted]
   pair_tree_channel: [23.6GB/s, nccl]
   tree_channel: [17.8GB/s, nccl]
 a100-40gb:
@@ -48,6 +50,7 @@ a100-40gb:
   memory: [40GiB, ml-engineering]
   memory_speed: [1.555TB/s, unverified]
 h100: &h100
+  measured: [true, fitted]
   board: dgx-h100
   bf16: [989TFLOP/s, ml-engineering]
   fp8: [1979TFLOP/s, ml-engineering]
@@ -59,16 +62,17 @@ h100: &h100
   nvlink_efficiency: [0.817, ml-engineering]
   pcie_speed: [63GB/s, ml-engineering]
   ll_limit: [141GB/s, nccl]
-  launch: [5.82us, fitted]
-  hop_latency: [0.653us, fitted]
-  ramp: [1.12us, fitted]
+  launch: [5.57us, fitted]
+  hop_latency: [0.593us, fitted]
+  ramp: [1.27us, fitted]
   pair_tree_channel: [41.4GB/s, nccl]
   tree_channel: [36GB/s, nccl]
-  nvls_efficiency: [0.842, fitted]
+  nvls_efficiency: [0.843, fitted]
   pair_nvls_tree_channel: [65.7GB/s, fitted]
   nvls_tree_channel: [45.5GB/s, nccl]
 h800:
   <<: *h100
+  measured: [false, fitted]
   nvlink_speed: [200GB/s, unverified]
 h200: &h200
   <<: *h100
@@ -83,6 +87,7 @@ gh200:
   memory_speed: [4TB/s, ml-engineering]
   mesh: [true, unverified]
 b200: &b200
+  measured: [true, fitted]
   board: dgx-b200
   bf16: [2250TFLOP/s, ml-engineering]
   fp8: [4500TFLOP/s, ml-engineering]
@@ -95,12 +100,12 @@ b200: &b200
   nvlink_efficiency: [0.758, ml-engineering]
   pcie_speed: [63GB/s, unverified]
   ll_limit: [282GB/s, nccl]
-  launch: [9.46us, fitted]
-  hop_latency: [0.974us, fitted]
-  ramp: [2.22us, fitted]
+  launch: [9.11us, fitted]
+  hop_latency: [0.936us, fitted]
+  ramp: [2.17us, fitted]
   pair_tree_channel: [42.8GB/s, nccl]
   tree_channel: [24GB/s, nccl]
-  nvls_efficiency: [0.797, fitted]
+  nvls_efficiency: [0.796, fitted]
   pair_nvls_tree_channel: [104GB/s, fitted]
   nvls_tree_channel: [80GB/s, nccl]
 b300:
@@ -125,6 +130,7 @@ gb300:
   fp4: [15000TFLOP/s, ml-engineering]
   memory: [279GiB, dgxc]
 mi300x:
+  measured: [true, fitted]
   board: azure-nd-mi300x-v5
   bf16: [1307TFLOP/s, ml-engineering]
   fp8: [2610TFLOP/s, ml-engineering]

@@ -5,20 +5,20 @@
 #   gather_hop    reducing an island's data at one GPU, or spreading it from there
 #   pat_rank      PAT's work for each rank
 #   send_peer     the CPU's work for each send to another island
-#   ramp_limit    the most that ramping up a pipeline costs, for each hop between islands
+#   ramp_limit    the time of moving data beyond which a pipeline's ramp costs no more
 #   enqueue       a benchmark's call, with enqueue_gpu for each GPU of the process, and
 #                 enqueue_send for each of that GPU's sends
 nccl:
-  tree_efficiency: [0.974, fitted]
+  tree_efficiency: [0.98, fitted]
   pat_efficiency: [0.75, nccl]
   sharp_efficiency: [0.7, together]
-  send_efficiency: [0.946, fitted]
+  send_efficiency: [0.947, fitted]
   ring_channel: [22.5GB/s, fitted]
   send_channel: [14GB/s, nccl]
-  gather_hop: [16.3us, fitted]
+  gather_hop: [16.1us, fitted]
   pat_rank: [2.8us, nccl]
-  send_peer: [11.2us, fitted]
-  ramp_limit: [3.39e+03us, fitted]
-  enqueue: [11.4us, fitted]
+  send_peer: [11.6us, fitted]
+  ramp_limit: [2990us, fitted]
+  enqueue: [11.2us, fitted]
   enqueue_gpu: [3us, fitted]
-  enqueue_send: [0.813us, fitted]
+  enqueue_send: [0.822us, fitted]

@@ -11,36 +11,36 @@ infiniband:
   mtu: [4096, framing]
   rdma_mtu: [4096, framing]
   header: [26, framing]
-  efficiency: [0.983, fitted]
+  efficiency: [0.981, fitted]
   link_latency: [150ns, unverified]
   host_latency: [600ns, ml-engineering]
-  ramp: [3.8us, fitted]
+  ramp: [3.83us, fitted]
 roce: &roce
   routing: ecmp
   mtu: [9000, assumed]
   rdma_mtu: [4096, framing]
   header: [82, framing]
-  efficiency: [0.983, fitted]
+  efficiency: [0.981, fitted]
   link_latency: [500ns, assumed]
-  host_latency: [2us, fitted]
-  ramp: [3.8us, fitted]
+  host_latency: [1.97us, fitted]
+  ramp: [3.83us, fitted]
 spectrum-x: {<<: *roce, routing: adaptive}
 efa:
   routing: adaptive
   mtu: [8900, unverified]
   header: [100, assumed]
-  efficiency: [0.887, fitted]
+  efficiency: [0.882, fitted]
   link_latency: [1us, assumed]
-  host_latency: [18.9us, fitted]
-  ramp: [9.13us, fitted]
+  host_latency: [19.4us, fitted]
+  ramp: [10.5us, fitted]
 slingshot:
   routing: adaptive
   mtu: [2048, unverified]
   header: [62, unverified]
-  efficiency: [0.918, fitted]
+  efficiency: [0.97, alps]
   link_latency: [300ns, assumed]
   host_latency: [2us, assumed]
-  ramp: [27.5us, fitted]
+  ramp: [31.7us, fitted]
 tcp:
   routing: ecmp
   mtu: [9000, assumed]

@@ -34,7 +34,9 @@ void rspn_cluster_free(rspn_cluster *cluster);
 /* Counts, oversubscription, bisection and diameter. */
 rspn_status rspn_cluster_inspect(const rspn_cluster *cluster, rspn_result **out, rspn_error *err);
 
-/* The cluster in a format for other programs: "yaml" or "json", which load back as this cluster. */
+/* The cluster in a format for other programs: "yaml" or "json", which load back as this cluster;
+ * or "nccl-tuner", the fastest algorithm and protocol by size and scale, for NCCL's example tuner.
+ */
 rspn_status rspn_cluster_export(const rspn_cluster *cluster, const char *format, rspn_output **out,
                                 rspn_error *err);
 

@@ -10,6 +10,7 @@
 #include <railspine/error.h>
 #include <railspine/import.h>
 #include <railspine/job.h>
+#include <railspine/profile.h>
 #include <railspine/result.h>
 #include <railspine/text.h>
 #include <railspine/traffic.h>

@@ -49,7 +49,7 @@ rspn_status rspn_result_render(const rspn_result *result, const rspn_render_opti
 const char *rspn_output_text(const rspn_output *output);
 
 /* Writes the file whole or not at all. */
-rspn_status rspn_output_save(const rspn_output *output, const char *path, rspn_error *err);
+rspn_status rspn_text_save(const char *text, const char *path, rspn_error *err);
 
 void rspn_output_free(rspn_output *output);
 

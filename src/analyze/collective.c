@@ -1,4 +1,7 @@
+#include <math.h>
+
 #include "analyze/crossover.h"
+#include "analyze/trust.h"
 #include "base/words.h"
 #include "cluster/assume.h"
 #include "cluster/names.h"
@@ -101,13 +104,20 @@ static bool run_sweep(const rspn_answer *answer, const void *context, rspn_error
         return false;
     add_ranks(answer, &benchmark);
     rspn_value *list = rspn_add(answer->arena, answer->root, "rows", RSPN_LIST);
+    rspn_assume_flows(answer, request->cluster, options.seed);
+    bool validated = true;
+    double fastest_bytes_per_s = 0;
     for (int i = 0; i < rows.count; i++) {
         rspn_value *item = add_row(answer, list, &benchmark, &rows.items[i].transfer);
+        validated &= rspn_add_error_range(answer, item, &benchmark, &rows.items[i].transfer);
+        fastest_bytes_per_s =
+            fmax(fastest_bytes_per_s, rspn_value_number(item, "busbw_bytes_per_s"));
         if (compare)
             rspn_add_flag(answer->arena, item, "default", rows.items[i].usual);
     }
-    rspn_assume_flows(answer, request->cluster, options.seed);
-    rspn_add_flag(answer->arena, answer->root, "validated", false);
+    rspn_assume_benchmark(answer, &benchmark);
+    rspn_explain_bus_bandwidth(answer, &benchmark, fastest_bytes_per_s);
+    rspn_add_flag(answer->arena, answer->root, "validated", validated);
     return !compare || op != RSPN_ALL_REDUCE ||
            rspn_add_crossovers(answer, &benchmark, &options, err);
 }

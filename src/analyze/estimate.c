@@ -1,7 +1,7 @@
 /* The formula that people arrive with, kept as they write it, beside the simulated time. */
 #include <math.h>
 
-#include "analyze/benchmark.h"
+#include "analyze/trust.h"
 #include "base/label.h"
 #include "base/source.h"
 #include "cluster/assume.h"
@@ -137,7 +137,9 @@ static bool estimate(const rspn_answer *answer, const void *context, rspn_error 
                   explain(answer->scratch, &router->ledger, &transfer, bits_per_s));
     add_balance(answer, graph);
     rspn_assume_flows(answer, request->cluster, everywhere.seed);
-    rspn_add_flag(arena, answer->root, "validated", false);
+    rspn_assume_benchmark(answer, &benchmark);
+    rspn_add_flag(arena, answer->root, "validated",
+                  rspn_add_error_range(answer, answer->root, &benchmark, &transfer));
     return true;
 }
 

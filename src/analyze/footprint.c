@@ -150,8 +150,8 @@ void rspn_footprint_describe(const rspn_answer *answer, rspn_value *map, const r
                            &trace->collectives.items[sums.tallies[i].collective], &sums.tallies[i]);
     rspn_arena_free(scratch);
     if (rows->count > 0)
-        rspn_assume(answer, "a traced collective's time includes its wait for the slowest rank");
+        rspn_assume(answer, "A traced collective's time includes its wait for the slowest rank.");
     if (trace->devices > 1)
         rspn_assume(answer,
-                    "of a trace with several GPUs, the one with most kernels stands for all");
+                    "Of a trace with several GPUs, the one with most kernels stands for all.");
 }

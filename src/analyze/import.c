@@ -3,8 +3,7 @@
 
 #include <railspine/import.h>
 
-#include "base/result.h"
-#include "import/capture.h"
+#include "analyze/import.h"
 
 typedef struct {
     const char *const *paths;
@@ -73,16 +72,16 @@ static void add_run(const rspn_answer *answer, rspn_value *map, const rspn_measu
     add_rows(arena, map, run);
 }
 
-static void warn_of_run(const rspn_answer *answer, const rspn_measured_run *run)
+void rspn_review_run(const rspn_answer *answer, const rspn_measured_run *run)
 {
     if (run->wrong)
-        rspn_warn(answer->arena, answer->findings, "wrong-values", run->place,
+        rspn_find(answer->arena, answer->findings, RSPN_ERROR, "wrong-values", run->place,
                   "this run reported wrong values", "find the faulty GPU or link before timing it");
     if (run->rows.count == 0)
         rspn_warn(answer->arena, answer->findings, "no-rows", run->place,
                   "this run has no result rows", "look for its error in the launcher's output");
     else if (run->cut_off || run->dropped_rows > 0)
-        rspn_warn(answer->arena, answer->findings, "incomplete-run", run->place,
+        rspn_find(answer->arena, answer->findings, RSPN_NOTE, "incomplete-run", run->place,
                   run->dropped_rows > 0 ? "rows of this run are half written, and were left out"
                                         : "this run ends before its closing lines",
                   "if it is no excerpt, look for a crash, a hang or a time limit");
@@ -97,7 +96,7 @@ static void add_runs(const rspn_answer *answer, rspn_value *facts, const rspn_ca
         rows += run->rows.count;
         for (int k = 0; k < run->rows.count; k++)
             largest_bytes = fmax(largest_bytes, run->rows.items[k].bytes);
-        warn_of_run(answer, run);
+        rspn_review_run(answer, run);
     }
     rspn_add_number(answer->arena, facts, "rows", rows);
     rspn_add_number(answer->arena, facts, "largest_bytes", largest_bytes);
@@ -106,7 +105,7 @@ static void add_runs(const rspn_answer *answer, rspn_value *facts, const rspn_ca
         add_run(answer, rspn_add(answer->arena, runs, NULL, RSPN_MAP), &capture->runs.items[i]);
 }
 
-static void add_log(const rspn_answer *answer, rspn_value *facts, const rspn_nccl_log *log)
+void rspn_describe_log(const rspn_answer *answer, rspn_value *facts, const rspn_nccl_log *log)
 {
     static const char *const transports[] = {"none", "ib", "ofi", "socket", "other"};
     rspn_arena *arena = answer->arena;
@@ -165,7 +164,7 @@ static bool import(const rspn_answer *answer, const void *context, rspn_error *e
         if (capture.runs.count > 0)
             add_runs(answer, facts, &capture);
         if (capture.log.present)
-            add_log(answer, facts, &capture.log);
+            rspn_describe_log(answer, facts, &capture.log);
         if (capture.trace != NULL)
             add_trace(arena, facts, capture.trace);
         rspn_arena_free(scratch);

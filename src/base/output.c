@@ -1,18 +1,8 @@
 #include "base/output.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 struct rspn_output {
     rspn_arena *arena;
     const char *text;
-    size_t length;
 };
 
 typedef struct {
@@ -29,7 +19,6 @@ static bool make(rspn_arena *arena, void *context, rspn_error *err)
         return false;
     job->output = RSPN_NEW(arena, rspn_output, 1);
     job->output->text = rspn_buffer_text(&text);
-    job->output->length = (size_t)text.bytes.count;
     return true;
 }
 
@@ -55,77 +44,4 @@ void rspn_output_free(rspn_output *output)
 {
     if (output != NULL)
         rspn_arena_free(output->arena);
-}
-
-/* This and the next return 0 or an errno. */
-static int write_and_close(int descriptor, const rspn_output *output, bool sync)
-{
-    if (descriptor < 0)
-        return errno;
-    int fault = 0;
-    for (size_t done = 0; fault == 0 && done < output->length;) {
-        ssize_t length = write(descriptor, output->text + done, output->length - done);
-        if (length >= 0)
-            done += (size_t)length;
-        else if (errno != EINTR)
-            fault = errno;
-    }
-    if (fault == 0 && sync && fsync(descriptor) != 0)
-        fault = errno;
-    if (close(descriptor) != 0 && fault == 0)
-        fault = errno;
-    return fault;
-}
-
-/* Writes beside the file and renames. A file that is there keeps its permissions. */
-static int replace(rspn_arena *arena, const char *path, const struct stat *old,
-                   const rspn_output *output)
-{
-    enum { ATTEMPTS = 100 };
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        const char *draft =
-            rspn_arena_printf(arena, "%s.%ld.%d.tmp", path, (long)getpid(), attempt);
-        int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor < 0 && errno == EEXIST)
-            continue;
-        if (descriptor >= 0 && old != NULL)
-            fchmod(descriptor, old->st_mode & 0777);
-        int fault = write_and_close(descriptor, output, true);
-        if (fault == 0 && rename(draft, path) != 0)
-            fault = errno;
-        if (fault != 0)
-            unlink(draft);
-        return fault;
-    }
-    return EEXIST;
-}
-
-typedef struct {
-    const rspn_output *output;
-    const char *path;
-} saving;
-
-static bool save(rspn_arena *arena, void *context, rspn_error *err)
-{
-    const saving *job = context;
-    struct stat old;
-    char target[PATH_MAX];
-    int fault = 0;
-    if (stat(job->path, &old) != 0)
-        fault = replace(arena, job->path, NULL, job->output);
-    else if (!S_ISREG(old.st_mode)) /* a pipe or device must not be renamed over */
-        fault = write_and_close(open(job->path, O_WRONLY | O_CLOEXEC), job->output, false);
-    else
-        fault =
-            realpath(job->path, target) != NULL ? replace(arena, target, &old, job->output) : errno;
-    if (fault != 0)
-        rspn_error_describe(err, RSPN_E_SYSTEM, "cannot-write", RSPN_NOWHERE,
-                            "cannot write `%.400s`: %s", job->path, strerror(fault));
-    return fault == 0;
-}
-
-rspn_status rspn_output_save(const rspn_output *output, const char *path, rspn_error *err)
-{
-    saving job = {output, path};
-    return rspn_guard(save, &job, NULL, err);
 }

@@ -46,15 +46,16 @@ rspn_status rspn_ask(const char *schema, rspn_question *question, const void *re
     return status;
 }
 
-void rspn_warn(rspn_arena *arena, rspn_value *findings, const char *id, rspn_place place,
-               const char *message, const char *fix)
+void rspn_find(rspn_arena *arena, rspn_value *findings, rspn_severity severity, const char *id,
+               rspn_place place, const char *message, const char *fix)
 {
+    static const char *const severities[] = {"note", "warning", "error"};
     const char *where = place.source != NULL ? place.source->name : "";
     if (place.line > 0)
         where = rspn_arena_printf(arena, "%s:%d:%d", where, place.line, place.column);
     rspn_value *finding = rspn_add(arena, findings, NULL, RSPN_MAP);
     rspn_add_text(arena, finding, "id", id);
-    rspn_add_text(arena, finding, "severity", "warning");
+    rspn_add_text(arena, finding, "severity", severities[severity]);
     rspn_add_text(arena, finding, "where", where);
     rspn_add_text(arena, finding, "message", message);
     rspn_add_text(arena, finding, "fix", fix);

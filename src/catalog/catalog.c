@@ -30,6 +30,7 @@ static const rspn_field gpu_fields[] = {
     RSPN_FIELD("launch", rspn_gpu_type, launch_s, RSPN_AS_LATENCY),
     RSPN_FIELD("hop_latency", rspn_gpu_type, hop_latency_s, RSPN_AS_LATENCY),
     RSPN_FIELD("ramp", rspn_gpu_type, ramp_s, RSPN_AS_LATENCY),
+    RSPN_FIELD("measured", rspn_gpu_type, measured, RSPN_AS_FLAG),
     RSPN_FIELD("early_efa", rspn_gpu_type, early_efa, RSPN_AS_FLAG),
     RSPN_FIELD("nvls_efficiency", rspn_gpu_type, nvls_efficiency, RSPN_AS(RSPN_UNIT_NONE, 0, 1)),
     RSPN_FIELD("pair_tree_channel", rspn_gpu_type, tree_channel_bytes_per_s[0], RSPN_AS_SPEED),
@@ -100,6 +101,20 @@ static const rspn_field library_fields[] = {
     {0},
 };
 
+#define AS_ERROR RSPN_AS(RSPN_UNIT_NONE, 0, 100)
+
+static const rspn_field accuracy_fields[] = {
+    RSPN_FIELD("runs", rspn_accuracy, runs, AS_WIDTH),
+    RSPN_FIELD("most_nodes", rspn_accuracy, most_nodes, AS_WIDTH),
+    RSPN_FIELD("small_median", rspn_accuracy, median[0], AS_ERROR),
+    RSPN_FIELD("small_p90", rspn_accuracy, p90[0], AS_ERROR),
+    RSPN_FIELD("medium_median", rspn_accuracy, median[1], AS_ERROR),
+    RSPN_FIELD("medium_p90", rspn_accuracy, p90[1], AS_ERROR),
+    RSPN_FIELD("large_median", rspn_accuracy, median[2], AS_ERROR),
+    RSPN_FIELD("large_p90", rspn_accuracy, p90[2], AS_ERROR),
+    {0},
+};
+
 static const rspn_field model_fields[] = {
     RSPN_FIELD("name", rspn_model, name, RSPN_AS_TEXT),
     RSPN_FIELD("layers", rspn_model, layers, RSPN_AS_COUNT(1, 4096)),
@@ -147,6 +162,8 @@ static const struct {
     [RSPN_HOSTS] = {"data/host.yaml", "host", rspn_data_host, host_fields, sizeof(rspn_host)},
     [RSPN_LIBRARIES] = {"data/libraries.yaml", "library", rspn_data_libraries, library_fields,
                         sizeof(rspn_library)},
+    [RSPN_ACCURACIES] = {"data/accuracy.yaml", "network", rspn_data_accuracy, accuracy_fields,
+                         sizeof(rspn_accuracy)},
     [RSPN_MODELS] = {"data/models.yaml", "model", rspn_data_models, model_fields,
                      sizeof(rspn_model)},
     [RSPN_STACKS] = {"data/stacks.yaml", "framework", rspn_data_stacks, stack_fields,

@@ -15,6 +15,7 @@ typedef struct {
     double ll_limit_bytes_per_s;
     double launch_s, hop_latency_s, ramp_s;
     bool early_efa;
+    bool measured;          /* its collectives have been checked against real ones */
     double nvls_efficiency; /* 0 where the NVSwitch cannot reduce */
     double tree_channel_bytes_per_s[2],
         nvls_tree_channel_bytes_per_s[2]; /* on two islands, on more */
@@ -88,6 +89,21 @@ typedef struct {
     double reserved_bytes;
 } rspn_stack;
 
+/* Sizes under 1 MiB, under 64 MiB, and from there. */
+enum { RSPN_BANDS = 3 };
+
+static inline int rspn_band_of(double bytes)
+{
+    return (bytes >= 0x1p20) + (bytes >= 0x1p26);
+}
+
+/* How far predicted collectives were from measured ones, on one kind of network. */
+typedef struct {
+    const char *name;
+    int runs, most_nodes;
+    double median[RSPN_BANDS], p90[RSPN_BANDS];
+} rspn_accuracy;
+
 typedef enum {
     RSPN_GPUS,
     RSPN_NODE_TYPES,
@@ -95,6 +111,7 @@ typedef enum {
     RSPN_PROTOCOLS,
     RSPN_HOSTS,
     RSPN_LIBRARIES,
+    RSPN_ACCURACIES,
     RSPN_MODELS,
     RSPN_STACKS,
     RSPN_SHELF_COUNT,

@@ -2,10 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/words.h"
+
 void rspn_assume_cluster(const rspn_answer *answer, const rspn_cluster *cluster)
 {
     const rspn_fabric_spec *fabric = &cluster->spec.fabric;
     rspn_answer_findings(answer, cluster->findings);
+    if (cluster->spec.constants != NULL)
+        rspn_assume(answer, "The cluster file's own constants replace the catalog's.");
     if (fabric->kind != RSPN_EXPLICIT && fabric->switch_ports == 0)
         rspn_assume(answer, rspn_arena_printf(answer->scratch,
                                               "The fabric is %s %s, built of %d-port switches.",
@@ -23,4 +27,12 @@ void rspn_assume_flows(const rspn_answer *answer, const rspn_cluster *cluster, u
                                               "ECMP hashes with seed %" PRIu64
                                               "; another seed gives other collisions.",
                                               seed));
+}
+
+const rspn_accuracy *rspn_accuracy_on(const rspn_cluster_spec *spec, bool one_island)
+{
+    const rspn_accuracy *known = spec->catalog->shelves[RSPN_ACCURACIES].entries;
+    int index = rspn_word_find(one_island ? "nvlink" : spec->fabric.network.name,
+                               spec->catalog->shelves[RSPN_ACCURACIES].names);
+    return index != RSPN_NONE ? &known[index] : NULL;
 }

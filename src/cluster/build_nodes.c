@@ -95,7 +95,9 @@ static void cable_host_memory(const rspn_builder *build, rspn_node *node)
     if (stack_bytes_per_s > 0 || !node->group->gpudirect)
         node->host_link = rspn_add_cable(
             build, node->first[RSPN_CPU], node->first[RSPN_CPU], RSPN_HOST_MEMORY,
-            stack_bytes_per_s > 0 ? stack_bytes_per_s : spec->host.bounce_bytes_per_s,
+            stack_bytes_per_s > 0
+                ? stack_bytes_per_s
+                : spec->host.bounce_bytes_per_s * rspn_min(node->group->gpus, node->group->nics),
             spec->host.bounce_latency_s);
 }
 

@@ -83,6 +83,9 @@ typedef struct {
 bool rspn_cluster_spec_read(rspn_arena *arena, const rspn_catalog *catalog, const rspn_value *root,
                             rspn_value *findings, rspn_cluster_spec *spec, rspn_error *err);
 
+/* A copy whose groups and faults can be edited. */
+rspn_cluster_spec rspn_cluster_spec_copy(rspn_arena *arena, const rspn_cluster_spec *spec);
+
 /* A document that reads back as the same spec. */
 rspn_value *rspn_cluster_spec_write(rspn_arena *arena, const rspn_cluster_spec *spec);
 

@@ -122,8 +122,10 @@ static double settle(rspn_transfer *transfer, double s_per_byte)
     double chunk_cost_s = transfer->protocol == RSPN_LL ? 0 : plan->survey.node->gpu.ramp_s;
     if (plan->pattern->algorithm == RSPN_HIERARCHICAL)
         crossings = 2; /* its steps are those of rings */
+    /* A ring of n ranks has n steps for its n - 1 hops: the last only receives. */
+    double closing_s = plan->outline.pacing == RSPN_IN_ROUNDS ? transfer->local_s : 0;
     transfer->launch_s =
-        plan->survey.node->gpu.launch_s + protocol->launch_s +
+        plan->survey.node->gpu.launch_s + protocol->launch_s + closing_s +
         ramp_s(&spec->library, chunk_cost_s + crossings * spec->fabric.network.ramp_s, moving_s);
     transfer->paced_s = steps_s > 0 ? steps_s + moving_s / RING_SLICES : 0;
     transfer->latency_s =

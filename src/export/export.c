@@ -2,24 +2,29 @@
 #include "base/emit.h"
 #include "base/output.h"
 #include "base/words.h"
-#include "cluster/cluster.h"
+#include "export/nccl_tuner.h"
 
-static void write_yaml(rspn_buffer *out, const rspn_cluster *cluster)
+static bool write_yaml(rspn_buffer *out, const rspn_cluster *cluster, rspn_error *err)
 {
+    (void)err;
     rspn_emit_yaml(out, rspn_cluster_spec_write(out->arena, &cluster->spec));
+    return true;
 }
 
-static void write_json(rspn_buffer *out, const rspn_cluster *cluster)
+static bool write_json(rspn_buffer *out, const rspn_cluster *cluster, rspn_error *err)
 {
+    (void)err;
     rspn_emit_json(out, rspn_cluster_spec_write(out->arena, &cluster->spec));
+    return true;
 }
 
 static const struct {
     const char *name;
-    void (*write)(rspn_buffer *out, const rspn_cluster *cluster);
+    bool (*write)(rspn_buffer *out, const rspn_cluster *cluster, rspn_error *err);
 } exporters[] = {
     {"yaml", write_yaml},
     {"json", write_json},
+    {"nccl-tuner", rspn_write_nccl_tuner},
 };
 
 typedef struct {
@@ -37,8 +42,7 @@ static bool export_cluster(rspn_buffer *out, const void *context, rspn_error *er
     if (!rspn_word_choose(request->format, names, "format", "unknown-name", RSPN_NOWHERE, &chosen,
                           err))
         return false;
-    exporters[chosen].write(out, request->cluster);
-    return true;
+    return exporters[chosen].write(out, request->cluster, err);
 }
 
 rspn_status rspn_cluster_export(const rspn_cluster *cluster, const char *format, rspn_output **out,

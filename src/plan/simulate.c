@@ -70,6 +70,28 @@ static bool place_jobs(const rspn_answer *answer, const simulation *request,
     return true;
 }
 
+/* A step's collectives are nearly all in the largest band of sizes. */
+static void add_collective_error(const rspn_answer *answer, const rspn_scenario *scenario)
+{
+    const rspn_placed_job *job = &scenario->jobs[0];
+    bool one_island =
+        rspn_same_island(scenario->graph, job->gpus[0], job->gpus[rspn_job_gpus(&job->spec) - 1]);
+    const rspn_accuracy *accuracy = rspn_accuracy_on(scenario->graph->spec, one_island);
+    if (accuracy == NULL) {
+        rspn_assume(answer, "No measurement backs collectives on this network.");
+        return;
+    }
+    rspn_value *range = rspn_add(answer->arena, answer->root, "collective_error", RSPN_MAP);
+    rspn_add_number(answer->arena, range, "median", accuracy->median[RSPN_BANDS - 1]);
+    rspn_add_number(answer->arena, range, "p90", accuracy->p90[RSPN_BANDS - 1]);
+    rspn_assume(answer,
+                rspn_arena_printf(answer->scratch,
+                                  "Large collectives on such a network, measured on up to %d "
+                                  "nodes, were off by %.0f%% (median) and %.0f%% (9 runs in 10).",
+                                  accuracy->most_nodes, 100 * accuracy->median[RSPN_BANDS - 1],
+                                  100 * accuracy->p90[RSPN_BANDS - 1]));
+}
+
 static bool simulate(const rspn_answer *answer, const void *context, rspn_error *err)
 {
     const simulation *request = context;
@@ -100,6 +122,10 @@ static bool simulate(const rspn_answer *answer, const void *context, rspn_error 
         rspn_advise(answer, &scenario, step_s);
     rspn_assume(answer, "Compute follows each operator's roofline, and overlapped communication "
                         "takes nothing from it.");
+    rspn_assume(
+        answer,
+        "No measured training step backs the compute times, so the step has no error range.");
+    add_collective_error(answer, &scenario);
     rspn_add_flag(answer->arena, answer->root, "validated", false);
     return true;
 }

@@ -57,18 +57,21 @@ static void add_row(rspn_table *table, const rspn_value *row)
     rspn_table_text(table, RSPN_SHOW_SECONDS(row, "exposed_s"));
     add_if_known(table, rspn_value_number(row, "algbw_bytes_per_s"), rspn_label_bytes_per_s);
     add_if_known(table, rspn_value_number(row, "busbw_bytes_per_s"), rspn_label_bytes_per_s);
+    rspn_table_text(table, RSPN_SHOW_SECONDS(row, "least_time_s"));
+    add_if_known(table, rspn_value_number(row, "predicted_s"), rspn_label_seconds);
 }
 
 void rspn_view_footprint(const rspn_page *page, const rspn_value *map)
 {
     const rspn_value *rows = rspn_value_find(map, "collectives");
-    rspn_table table = rspn_table_make(page->out, "", "<<>>>>>>>");
+    rspn_table table = rspn_table_make(page->out, "", "<<>>>>>>>>>");
     if (page->headers) {
         write_identity(page->out, map);
         write_totals(page->out, map);
         rspn_buffer_put(page->out, rows->count > 0 ? "\n" : "No communication kernels.\n");
         if (rows->count > 0)
-            rspn_table_heading(&table, "op|group|ranks|size|count|time|exposed|algbw|busbw");
+            rspn_table_heading(
+                &table, "op|group|ranks|size|count|time|exposed|algbw|busbw|fastest|simulated");
     }
     int shown = 0;
     RSPN_EACH (row, rows) {

@@ -8,15 +8,17 @@
 static const struct {
     const char *schema;
     void (*view)(const rspn_page *page);
-    const char
-        *rows; /* the list that CSV holds; "" for the result itself; NULL for import's facts */
+    const char *rows; /* the list that CSV holds; "" for the result itself */
+    const rspn_value *(*make_rows)(const rspn_page *page); /* where it has no such list */
 } kinds[] = {
-    {"railspine.simulate/1", rspn_view_simulate, "jobs"},
-    {"railspine.collective/1", rspn_view_collective, "rows"},
-    {"railspine.flows/1", rspn_view_flows, "flows"},
-    {"railspine.estimate/1", rspn_view_estimate, ""},
-    {"railspine.inspect/1", rspn_view_inspect, ""},
-    {"railspine.import/1", rspn_view_import, NULL},
+    {"railspine.simulate/1", rspn_view_simulate, "jobs", NULL},
+    {"railspine.collective/1", rspn_view_collective, "rows", NULL},
+    {"railspine.flows/1", rspn_view_flows, "flows", NULL},
+    {"railspine.estimate/1", rspn_view_estimate, "", NULL},
+    {"railspine.inspect/1", rspn_view_inspect, "", NULL},
+    {"railspine.profile/1", rspn_view_profile, NULL, rspn_rows_profile},
+    {"railspine.calibrate/1", rspn_view_calibrate, "constants", NULL},
+    {"railspine.import/1", rspn_view_import, NULL, rspn_rows_import},
 };
 
 typedef struct {
@@ -30,9 +32,8 @@ void rspn_view_assumptions(const rspn_page *page, const char *margin)
         return;
     const rspn_value *validated = rspn_value_find(page->root, "validated");
     if (validated != NULL)
-        rspn_buffer_printf(
-            page->out, "%sSimulated%s. Assumed:\n", margin,
-            validated->flag ? "" : ", by a model that is not validated against measurements");
+        rspn_buffer_printf(page->out, "%sSimulated%s. Assumed:\n", margin,
+                           validated->flag ? "" : ", and not validated against measurements");
     RSPN_EACH (sentence, rspn_value_find(page->root, "assumptions"))
         rspn_buffer_printf(page->out, "%s%s%s\n", margin,
                            validated != NULL ? "  " : "Assumed: ", sentence->text);
@@ -61,7 +62,7 @@ static bool render(rspn_buffer *out, const void *context, rspn_error *err)
         return true;
     case RSPN_FORMAT_CSV:
         rspn_view_csv(&page, kinds[kind].rows != NULL ? rspn_value_find(page.root, kinds[kind].rows)
-                                                      : rspn_rows_import(&page));
+                                                      : kinds[kind].make_rows(&page));
         return true;
     case RSPN_FORMAT_TABLE:
         kinds[kind].view(&page);

@@ -1,26 +1,63 @@
 /* The views of collective, flows and estimate. */
 #include "report/views.h"
 
+static void put_crossovers(rspn_buffer *out, const rspn_value *crossovers)
+{
+    if (rspn_value_first(crossovers) == NULL)
+        return;
+    rspn_table table = rspn_table_make(out, "# ", "><");
+    rspn_table_heading(&table, "nodes|the ring is faster than the tree");
+    RSPN_EACH (item, crossovers) {
+        const rspn_value *from = rspn_value_find(item, "ring_from_bytes");
+        rspn_table_text(&table, RSPN_SHOW_COUNT(item, "nodes"));
+        if (from->kind == RSPN_NULL)
+            rspn_table_text(&table, "not even at 64 GiB");
+        else if (from->number == 0)
+            rspn_table_text(&table, "at every size");
+        else
+            rspn_table_printf(&table, "from %s", rspn_label_bytes(from->number).text);
+    }
+    rspn_table_write(&table);
+    rspn_buffer_put(out, "#\n");
+}
+
+static void put_collective_row(rspn_buffer *out, const rspn_value *row)
+{
+    const char *error = "-";
+    if (rspn_value_number(row, "error.p90") > 0)
+        error =
+            rspn_arena_printf(out->arena, "%.0f/%.0f", 100 * rspn_value_number(row, "error.median"),
+                              100 * rspn_value_number(row, "error.p90"));
+    const char *algorithm = rspn_arena_printf(out->arena, "%s%s", rspn_value_text(row, "algorithm"),
+                                              rspn_value_flag(row, "default") ? "*" : "");
+    rspn_buffer_printf(out, "  %12.0f  %10.2f  %7.2f  %7.2f  %6s  %-12s %-8s  %s\n",
+                       rspn_value_number(row, "bytes"), 1e6 * rspn_value_number(row, "time_s"),
+                       rspn_value_number(row, "algbw_bytes_per_s") / 1e9,
+                       rspn_value_number(row, "busbw_bytes_per_s") / 1e9, error, algorithm,
+                       rspn_value_text(row, "protocol"), rspn_value_text(row, "limit"));
+}
+
 void rspn_view_collective(const rspn_page *page)
 {
     const rspn_value *root = page->root;
     if (page->headers)
-        rspn_buffer_printf(page->out,
-                           "# SIMULATED %s: %s ranks on %s node%s (%s)\n#\n# %12s  %12s  %8s  %8s  "
-                           "%-12s %-8s  %s\n# %12s  %12s  %8s  %8s\n",
-                           rspn_value_text(root, "op"), RSPN_SHOW_COUNT(root, "ranks"),
-                           RSPN_SHOW_COUNT(root, "nodes"),
-                           rspn_plural(rspn_value_number(root, "nodes")),
-                           rspn_value_text(root, "nodelist"), "size", "time", "algbw", "busbw",
-                           "algorithm", "protocol", "limit", "(B)", "(us)", "(GB/s)", "(GB/s)");
+        rspn_buffer_printf(
+            page->out,
+            "# SIMULATED %s: %s ranks on %s node%s (%s)\n#\n"
+            "#         size        time    algbw    busbw   error  algorithm    protocol  limit\n"
+            "#          (B)        (us)   (GB/s)   (GB/s)     (%%)\n",
+            rspn_value_text(root, "op"), RSPN_SHOW_COUNT(root, "ranks"),
+            RSPN_SHOW_COUNT(root, "nodes"), rspn_plural(rspn_value_number(root, "nodes")),
+            rspn_value_text(root, "nodelist"));
     RSPN_EACH (row, rspn_value_find(root, "rows"))
-        rspn_buffer_printf(page->out, "  %12.0f  %12.2f  %8.2f  %8.2f  %-12s %-8s  %s\n",
-                           rspn_value_number(row, "bytes"), 1e6 * rspn_value_number(row, "time_s"),
-                           rspn_value_number(row, "algbw_bytes_per_s") / 1e9,
-                           rspn_value_number(row, "busbw_bytes_per_s") / 1e9,
-                           rspn_value_text(row, "algorithm"), rspn_value_text(row, "protocol"),
-                           rspn_value_text(row, "limit"));
-    rspn_buffer_put(page->out, page->headers ? "#\n" : "");
+        put_collective_row(page->out, row);
+    if (!page->headers)
+        return;
+    rspn_buffer_printf(
+        page->out,
+        "#\n# error: against measured runs of this kind, the median and that of 9 runs in 10.%s\n",
+        rspn_value_find(root, "rows[0].default") != NULL ? " *: NCCL's choice.\n#" : "");
+    put_crossovers(page->out, rspn_value_find(root, "crossovers"));
     rspn_view_assumptions(page, "# ");
 }
 

@@ -17,6 +17,11 @@ void rspn_view_collective(const rspn_page *page);
 void rspn_view_flows(const rspn_page *page);
 void rspn_view_estimate(const rspn_page *page);
 void rspn_view_inspect(const rspn_page *page);
+void rspn_view_profile(const rspn_page *page);
+void rspn_view_calibrate(const rspn_page *page);
+
+/* Every run's rows and every trace's collectives, in one list. */
+const rspn_value *rspn_rows_profile(const rspn_page *page);
 void rspn_view_import(const rspn_page *page);
 
 /* An import's facts, as a list for rspn_view_csv. */

@@ -96,7 +96,7 @@ TEST(the_whiteboard_formula_by_hand)
     assert_int_equal(rspn_result_count(result, "bottlenecks"), 1);
     assert_string_equal(words(result, "bottlenecks[0].node"), "a");
     assert_true(number(result, "simulated_s") > 0x1p30 / 1.25e9);
-    assert_contains(words(result, "difference"), "(9.6");
+    assert_contains(words(result, "difference"), "through a -> b");
     assert_contains(rendered(result, RSPN_FORMAT_TABLE), "Every real GPU server");
     assert_near(number(estimated("all_gather", "b"), "estimate_s"), 0.040 + 0.0015 + 0.003, 1e-12);
 }

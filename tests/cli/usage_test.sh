@@ -10,7 +10,7 @@ gives 2 "did you mean \`--json\`" inspect dgx-h100:2 --jsno
 gives 2 "has no flag" inspect dgx-h100:2 --js
 gives 2 "needs CLUSTER JOB" simulate dgx-h100:2
 gives 2 "needs --op" collective dgx-h100:2
-gives 2 "--gpus-per-node" collective dgx-h100:2 --op all_reduce -g 8
+gives 2 "--gpus-per-process" collective dgx-h100:2 --op all_reduce -g 8
 gives 2 "reduction" collective dgx-h100:2 --op all_reduce -o sum
 gives 2 "--out FILE" inspect dgx-h100:2 -o result.json
 gives 2 "never grows" collective dgx-h100:2 --op all_reduce -f 1

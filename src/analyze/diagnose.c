@@ -1,0 +1,202 @@
+#include "analyze/diagnose.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyze/suspects.h"
+#include "base/numeric.h"
+#include "base/statistics.h"
+
+/* By the band of a run's largest size: how much slower than predicted it must be to fall short.
+ * Each is beyond what nearly all healthy runs show (docs/accuracy.md). */
+static const double tolerances[RSPN_BANDS] = {3, 2, 1.28};
+
+/* A cause explains a run if it puts the largest sizes within this, as a log. */
+#define EXPLAINS 0.2
+/* Causes whose misfits are this close cannot be told apart. */
+#define ALIKE 0.08
+/* The smaller sizes are the noisier, and count for this much of the misfit. */
+#define SMALL_SHARE 0.25
+/* Puts the more common of two equal causes first. */
+#define RARITY 0.005
+
+enum { LARGEST_FACTOR = 8, MOST_CAUSES = 4 };
+
+typedef struct {
+    double largest; /* the median residual of the sizes within a factor of the largest */
+    double misfit;
+} agreement;
+
+typedef struct {
+    rspn_suspect_kind kind;
+    const char *variant;
+    agreement fit;
+    double score;
+} candidate;
+
+typedef RSPN_VEC(candidate) candidates;
+
+static double largest_bytes(const rspn_series *series)
+{
+    double bytes = 0;
+    for (int i = 0; i < series->points.count; i++)
+        bytes = fmax(bytes, series->points.items[i].bytes);
+    return bytes;
+}
+
+static bool compare(rspn_arena *arena, rspn_series *series, agreement *out, rspn_error *err)
+{
+    rspn_doubles large = {0};
+    rspn_doubles small = {0};
+    double least_large_bytes = largest_bytes(series) / LARGEST_FACTOR;
+    for (int i = 0; i < series->points.count; i++) {
+        double residual = 0;
+        if (!rspn_series_residual(arena, series, series->points.items[i], &residual, err))
+            return false;
+        if (series->points.items[i].bytes >= least_large_bytes)
+            RSPN_PUSH(arena, large, residual);
+        else
+            RSPN_PUSH(arena, small, fabs(residual));
+    }
+    out->largest = rspn_quantile(&large, 0.5);
+    out->misfit =
+        fabs(out->largest) + (small.count > 0 ? SMALL_SHARE * rspn_quantile(&small, 0.5) : 0);
+    return true;
+}
+
+/* The severity that fits best; one with no variant if none can be simulated. */
+static candidate try_suspect(rspn_arena *arena, const rspn_series *healthy, rspn_suspect_kind kind)
+{
+    candidate best = {.kind = kind, .score = INFINITY};
+    for (int nth = 0;; nth++) {
+        rspn_arena *scratch = rspn_arena_child(arena);
+        rspn_series *edited = rspn_series_copy(scratch, healthy);
+        const char *variant = rspn_suspects[kind].inflict(scratch, healthy, nth, edited);
+        agreement fit;
+        rspn_error obstacle;
+        if (variant != NULL && compare(scratch, edited, &fit, &obstacle) &&
+            fit.misfit + RARITY * kind < best.score)
+            best = (candidate){kind, rspn_arena_string(arena, variant), fit,
+                               fit.misfit + RARITY * kind};
+        rspn_arena_free(scratch);
+        if (variant == NULL)
+            return best;
+    }
+}
+
+static int likeliest_first(const void *a, const void *b)
+{
+    return rspn_order(((const candidate *)a)->score, ((const candidate *)b)->score);
+}
+
+/* A cause must also account for most of the shortfall, or doing nothing would explain a small one.
+ */
+static candidates find_causes(rspn_arena *arena, const rspn_match *match, double shortfall)
+{
+    const rspn_survey *survey = &match->series->benchmark.communicator.survey;
+    candidates found = {0};
+    for (rspn_suspect_kind kind = 0; kind < RSPN_SUSPECT_COUNT; kind++) {
+        rspn_evidence evidence = rspn_log_evidence(match->log, survey, kind);
+        if (evidence == RSPN_RULED_OUT || (rspn_suspects[kind].in_network && survey->islands == 1))
+            continue;
+        candidate tried = try_suspect(arena, match->series, kind);
+        if (evidence == RSPN_SHOWN)
+            tried.score = -1;
+        if (tried.variant != NULL &&
+            (evidence == RSPN_SHOWN || fabs(tried.fit.largest) < fmin(EXPLAINS, shortfall / 2)))
+            RSPN_PUSH(arena, found, tried);
+    }
+    if (found.count > 1)
+        qsort(found.items, (size_t)found.count, sizeof(candidate), likeliest_first);
+    found.count = rspn_min(found.count, MOST_CAUSES);
+    return found;
+}
+
+static void add_cause(const rspn_answer *answer, rspn_value *list, const candidate *cause,
+                      bool rival)
+{
+    rspn_value *item = rspn_add(answer->arena, list, NULL, RSPN_MAP);
+    rspn_add_text(answer->arena, item, "id", rspn_suspects[cause->kind].id);
+    rspn_add_text(answer->arena, item, "simulated", cause->variant);
+    rspn_add_number(answer->arena, item, "slowdown_left", exp(cause->fit.largest));
+    rspn_add_flag(answer->arena, item, "shown_by_log", cause->score < 0);
+    rspn_add_flag(answer->arena, item, "fits_as_well_as_first", rival);
+    rspn_add_text(answer->arena, item, "test", rspn_suspects[cause->kind].test);
+}
+
+/* Against a guessed cluster a shortfall may be the guess's, so it is only noted. */
+static void report_causes(const rspn_answer *answer, const rspn_match *match, rspn_value *list,
+                          double slowdown)
+{
+    candidates causes = find_causes(answer->scratch, match, log(slowdown));
+    rspn_severity severity = match->inferred ? RSPN_NOTE : RSPN_WARNING;
+    const char *shortfall = rspn_arena_printf(
+        answer->scratch, "%s takes %.1f times as long as it should%s", rspn_op_names[match->op],
+        slowdown, match->inferred ? " on the assumed hardware" : "");
+    if (causes.count == 0)
+        rspn_find(answer->arena, answer->findings, severity, "slower-than-expected",
+                  match->run->place,
+                  rspn_arena_printf(answer->scratch,
+                                    "%s, and none of the usual causes explains that", shortfall),
+                  "check the cluster's description; then repeat on halves of the nodes, with "
+                  "NCCL_DEBUG=INFO");
+    for (int i = 0; i < causes.count; i++) {
+        const candidate *cause = &causes.items[i];
+        const rspn_suspect *suspect = &rspn_suspects[cause->kind];
+        bool rival = cause->score < causes.items[0].score + ALIKE;
+        add_cause(answer, list, cause, rival);
+        if (cause->score < 0 || !rival)
+            continue; /* the log's own finding says it, or the list does */
+        const char *message =
+            i == 0
+                ? rspn_arena_printf(answer->scratch, "%s; the likeliest cause is that %s (%s fits)",
+                                    shortfall, suspect->meaning, cause->variant)
+                : rspn_arena_printf(answer->scratch,
+                                    "the times fit as well if %s (%s), and only a test can tell",
+                                    suspect->meaning, cause->variant);
+        rspn_find(answer->arena, answer->findings, severity, suspect->id, match->run->place,
+                  message, suspect->test);
+    }
+}
+
+bool rspn_diagnose(const rspn_answer *answer, const rspn_match *match, rspn_value *map, bool *slow,
+                   rspn_error *err)
+{
+    agreement fit;
+    if (!compare(answer->scratch, match->series, &fit, err))
+        return false;
+    double slowdown = exp(fit.largest);
+    double tolerance = tolerances[rspn_band_of(largest_bytes(match->series) / 2)];
+    *slow = slowdown > tolerance;
+    bool fast = slowdown < 1 / tolerance;
+    rspn_add_number(answer->arena, map, "slowdown", slowdown);
+    rspn_add_text(answer->arena, map, "verdict", *slow ? "slow" : fast ? "fast" : "healthy");
+    rspn_value *causes = rspn_add(answer->arena, map, "causes", RSPN_LIST);
+    if (*slow)
+        report_causes(answer, match, causes, slowdown);
+    if (fast)
+        rspn_find(
+            answer->arena, answer->findings, RSPN_NOTE, "faster-than-expected", match->run->place,
+            rspn_arena_printf(answer->scratch,
+                              "this run is %.1f times as fast as the cluster should be",
+                              1 / slowdown),
+            "check the NICs' count and speed, the NVLink `domain`, and whether `sharp` is on");
+    return true;
+}
+
+void rspn_diagnose_log(const rspn_answer *answer, const rspn_nccl_log *log,
+                       const rspn_survey *survey)
+{
+    static const char *const fixes[] = {
+        [RSPN_SOCKETS] = "if the nodes have RDMA, check the driver, the container's devices and "
+                         "NCCL's network plugin",
+        [RSPN_NO_GPUDIRECT] = "load nvidia-peermem or enable DMA-BUF, and check NCCL_NET_GDR_LEVEL "
+                              "and the GPUs' distance from the NICs",
+    };
+    for (rspn_suspect_kind kind = RSPN_SOCKETS; kind <= RSPN_NO_GPUDIRECT; kind++)
+        if (rspn_log_evidence(log, survey, kind) == RSPN_SHOWN)
+            rspn_warn(answer->arena, answer->findings, rspn_suspects[kind].id, log->transport_place,
+                      rspn_arena_printf(answer->scratch, "the log shows that %s",
+                                        rspn_suspects[kind].meaning),
+                      fixes[kind]);
+}

@@ -1,0 +1,13 @@
+/* What `import` and `profile` both say of a capture. */
+#ifndef RSPN_ANALYZE_IMPORT_H
+#define RSPN_ANALYZE_IMPORT_H
+
+#include "base/result.h"
+#include "import/capture.h"
+
+/* Findings for wrong values, no rows, and a cut-off end. */
+void rspn_review_run(const rspn_answer *answer, const rspn_measured_run *run);
+
+void rspn_describe_log(const rspn_answer *answer, rspn_value *facts, const rspn_nccl_log *log);
+
+#endif

@@ -1,0 +1,27 @@
+/* Which GPUs of which cluster a measured run used. */
+#ifndef RSPN_ANALYZE_MATCH_H
+#define RSPN_ANALYZE_MATCH_H
+
+#include <railspine/profile.h>
+
+#include "analyze/series.h"
+#include "base/result.h"
+#include "cluster/cluster.h"
+#include "import/capture.h"
+
+typedef struct {
+    const rspn_measured_run *run;
+    const rspn_nccl_log *log;
+    bool op_known;
+    rspn_op op;
+    bool inferred;       /* the cluster is a guess from the header */
+    rspn_series *series; /* open; NULL if the run cannot be predicted, which a finding explains */
+} rspn_match;
+
+/* cluster may be NULL. A run that needs more than the cluster has is an error. What had to be
+ * assumed goes into the answer. */
+bool rspn_match_run(const rspn_answer *answer, const rspn_cluster *cluster,
+                    const rspn_capture *capture, const rspn_measured_run *run,
+                    const rspn_profile_options *options, rspn_match *out, rspn_error *err);
+
+#endif

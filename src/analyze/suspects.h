@@ -1,0 +1,41 @@
+/* The usual causes of a slow collective, each as an edit of the cluster. */
+#ifndef RSPN_ANALYZE_SUSPECTS_H
+#define RSPN_ANALYZE_SUSPECTS_H
+
+#include "analyze/series.h"
+#include "workload/measured.h"
+
+/* What a log settles about a cause. */
+typedef enum { RSPN_OPEN, RSPN_SHOWN, RSPN_RULED_OUT } rspn_evidence;
+
+typedef struct {
+    const char *id;
+    const char *meaning; /* finishes "the likeliest cause is that..." */
+    const char *test;    /* that would tell it from the others */
+    bool in_network;     /* else within an island */
+    /* Edits the series for the nth severity, and describes it. NULL past the last, or if the cause
+     * cannot apply. `healthy` is open. */
+    const char *(*inflict)(rspn_arena *arena, const rspn_series *healthy, int nth,
+                           rspn_series *edited);
+} rspn_suspect;
+
+/* The most common first. */
+typedef enum {
+    RSPN_SOCKETS,
+    RSPN_NO_GPUDIRECT,
+    RSPN_FEWER_NICS,
+    RSPN_SLOW_LINK,
+    RSPN_HASH_COLLISIONS,
+    RSPN_OVERSUBSCRIBED,
+    RSPN_NO_NVLS,
+    RSPN_NO_NVLINK,
+    RSPN_SUSPECT_COUNT,
+} rspn_suspect_kind;
+
+extern const rspn_suspect rspn_suspects[RSPN_SUSPECT_COUNT];
+
+/* survey is what the run should have had; NULL if that is unknown. */
+rspn_evidence rspn_log_evidence(const rspn_nccl_log *log, const rspn_survey *survey,
+                                rspn_suspect_kind suspect);
+
+#endif

@@ -1,0 +1,10 @@
+#ifndef RSPN_BASE_STATISTICS_H
+#define RSPN_BASE_STATISTICS_H
+
+#include "base/arena.h"
+
+/* The value that this share of them do not exceed, between neighbours where it falls between two.
+ * Sorts the values, of which there is at least one. */
+double rspn_quantile(const rspn_doubles *values, double share);
+
+#endif
