@@ -10,6 +10,7 @@
 #                 enqueue_send for each of that GPU's sends
 nccl:
   tree_efficiency: [0.98, fitted]
+  nvls_tree_efficiency: [0.73, together] # on more than two islands
   pat_efficiency: [0.75, nccl]
   sharp_efficiency: [0.7, together]
   send_efficiency: [0.947, fitted]

@@ -12,11 +12,12 @@
 enum { HELD_OUT_EVERY = 3, FEWEST_POINTS = 6 };
 
 /* A weak pull to the catalog keeps what the runs do not show where it is. */
-#define PRIOR_WEIGHT 0.1
+#define PRIOR_WEIGHT 0.3
 /* Further than this from the catalog, a rate or a time is a fault and no property of the hardware.
  */
 #define RATE_REACH 1.35
 #define TIME_REACH 10
+#define ERRATIC 1.2
 
 static const struct {
     const char *section;
@@ -27,10 +28,14 @@ static const struct {
     {"gpu", {RSPN_GPUS, false, NULL, "launch", 0}},
     {"gpu", {RSPN_GPUS, false, NULL, "hop_latency", 0}},
     {"gpu", {RSPN_GPUS, false, NULL, "ramp", 0}},
+    {"gpu", {RSPN_GPUS, false, NULL, "pair_tree_channel", 0}},
+    {"gpu", {RSPN_GPUS, false, NULL, "tree_channel", 0}},
+    {"gpu", {RSPN_GPUS, false, NULL, "pair_nvls_tree_channel", 0}},
     {"network", {RSPN_NETWORKS, true, NULL, "efficiency", 0}},
     {"network", {RSPN_NETWORKS, true, NULL, "host_latency", 0}},
     {"network", {RSPN_NETWORKS, false, NULL, "ramp", 0}},
     {"network", {RSPN_NETWORKS, true, NULL, "node_limit", 0}},
+    {"ll", {RSPN_PROTOCOLS, false, "ll ", "network_hop", 0}},
     {"nccl", {RSPN_LIBRARIES, false, NULL, "ring_channel", 0}},
     {"nccl", {RSPN_LIBRARIES, false, NULL, "tree_efficiency", 0}},
     {"nccl", {RSPN_LIBRARIES, false, NULL, "send_efficiency", 0}},
@@ -49,12 +54,23 @@ typedef struct {
     const calibrate_request *request;
     rspn_fitting fitting;
     RSPN_VEC(rspn_points) held_out; /* by series */
-    int fitted_points, held_points;
+    int fitted_points, held_points, erratic_points;
     bool faulty;
     rspn_constant constants[RSPN_COUNT(tunable)];
     const char *sections[RSPN_COUNT(tunable)];
     rspn_error *err;
 } calibration;
+
+/* No constant can make more data take less time: a row that a larger one beats was disturbed, or
+ * shows a poor choice of NCCL's at that size. */
+static bool is_erratic(const rspn_points *points, rspn_point point)
+{
+    for (int i = 0; i < points->count; i++)
+        if (points->items[i].bytes > point.bytes &&
+            points->items[i].time_s * ERRATIC < point.time_s)
+            return true;
+    return false;
+}
 
 static void set_sizes_aside(calibration *work, rspn_series *series)
 {
@@ -63,6 +79,10 @@ static void set_sizes_aside(calibration *work, rspn_series *series)
     rspn_points held = {0};
     series->points = (rspn_points){0};
     for (int i = 0; i < all.count; i++) {
+        if (is_erratic(&all, all.items[i])) {
+            work->erratic_points++;
+            continue;
+        }
         bool aside = (work->fitted_points + work->held_points) % HELD_OUT_EVERY == 1;
         RSPN_PUSH(scratch, *(aside ? &held : &series->points), all.items[i]);
         ++*(aside ? &work->held_points : &work->fitted_points);
@@ -231,6 +251,7 @@ static bool calibrate(const rspn_answer *answer, const void *context, rspn_error
     rspn_add_number(answer->arena, answer->root, "runs", work.fitting.series.count);
     rspn_add_number(answer->arena, answer->root, "fitted_sizes", work.fitted_points);
     rspn_add_number(answer->arena, answer->root, "held_out_sizes", work.held_points);
+    rspn_add_number(answer->arena, answer->root, "erratic_sizes", work.erratic_points);
     rspn_value *constants = rspn_add(answer->arena, answer->root, "constants", RSPN_LIST);
     if (work.faulty)
         return true;

@@ -86,6 +86,7 @@ static const rspn_field host_fields[] = {
 
 static const rspn_field library_fields[] = {
     RSPN_FIELD("tree_efficiency", rspn_library, tree_efficiency, AS_SHARE),
+    RSPN_FIELD("nvls_tree_efficiency", rspn_library, nvls_tree_efficiency, AS_SHARE),
     RSPN_FIELD("pat_efficiency", rspn_library, pat_efficiency, AS_SHARE),
     RSPN_FIELD("sharp_efficiency", rspn_library, sharp_efficiency, AS_SHARE),
     RSPN_FIELD("send_efficiency", rspn_library, send_efficiency, AS_SHARE),

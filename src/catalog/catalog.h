@@ -66,7 +66,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    double tree_efficiency, pat_efficiency, sharp_efficiency, send_efficiency;
+    double tree_efficiency, nvls_tree_efficiency, pat_efficiency, sharp_efficiency, send_efficiency;
     double ring_channel_bytes_per_s, send_channel_bytes_per_s;
     double gather_hop_s, pat_rank_s, send_peer_s;
     double ramp_limit_s;

@@ -28,8 +28,9 @@ static double algorithm_efficiency(const rspn_plan *plan)
     const rspn_library *library = &plan->survey.spec->library;
     switch (plan->pattern->algorithm) {
     case RSPN_TREE:
-    case RSPN_NVLS_TREE:
         return library->tree_efficiency;
+    case RSPN_NVLS_TREE:
+        return plan->survey.islands > 2 ? library->nvls_tree_efficiency : library->tree_efficiency;
     case RSPN_SHARP:
         return library->sharp_efficiency;
     case RSPN_PAT:

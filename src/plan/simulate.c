@@ -122,9 +122,8 @@ static bool simulate(const rspn_answer *answer, const void *context, rspn_error 
         rspn_advise(answer, &scenario, step_s);
     rspn_assume(answer, "Compute follows each operator's roofline, and overlapped communication "
                         "takes nothing from it.");
-    rspn_assume(
-        answer,
-        "No measured training step backs the compute times, so the step has no error range.");
+    rspn_assume(answer,
+                "Compute times are not fitted to measured steps, so the step has no error range.");
     add_collective_error(answer, &scenario);
     rspn_add_flag(answer->arena, answer->root, "validated", false);
     return true;

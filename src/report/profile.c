@@ -157,6 +157,9 @@ void rspn_view_calibrate(const rspn_page *page)
                        RSPN_SHOW_COUNT(root, "held_out_sizes"),
                        100 * rspn_value_number(root, "error_before"),
                        100 * rspn_value_number(root, "error_after"));
+    if (rspn_value_number(root, "erratic_sizes") > 0)
+        rspn_buffer_printf(page->out, "Ignored: %s that took longer than a larger size.\n",
+                           RSPN_SHOW_COUNT(root, "erratic_sizes"));
     rspn_table table = rspn_table_make(page->out, "  ", "<>>");
     if (rspn_value_find(root, "constants")->count > 0)
         rspn_table_heading(&table, "constant|before|after");

@@ -33,6 +33,30 @@ TEST(a_large_collective_alone_agrees_with_exact_messages)
     }
 }
 
+TEST(the_other_algorithms_agree_too)
+{
+    static const struct {
+        const char *op, *algorithm;
+        int nodes, gpus_per_node;
+    } cases[] = {{"all_reduce", "nvls", 1, 8},
+                 {"all_reduce", "nvls_tree", 7, 4},
+                 {"all_reduce", "sharp", 5, 8},
+                 {"all_reduce", "hierarchical", 7, 8},
+                 {"all_gather", "pat", 11, 1}};
+    const rspn_cluster *cluster = cluster_of(
+        "{nodes: {gpu: h100, count: 11}, fabric: {kind: fat-tree, leaf: {down: 24, up: 8}}}");
+    for (int i = 0; i < RSPN_COUNT(cases); i++) {
+        rspn_collective_options options = {.algorithm = cases[i].algorithm,
+                                           .protocol = "simple",
+                                           .nodes = cases[i].nodes,
+                                           .gpus_per_node = cases[i].gpus_per_node};
+        double streams_s = number(timed(cluster, cases[i].op, 0x1p32, options), "rows[0].time_s");
+        options.exact = true;
+        assert_near(streams_s,
+                    number(timed(cluster, cases[i].op, 0x1p32, options), "rows[0].time_s"), 0.05);
+    }
+}
+
 TEST(a_step_agrees_with_exact_messages)
 {
     const rspn_cluster *cluster = cluster_of(
@@ -52,5 +76,5 @@ TEST(a_step_agrees_with_exact_messages)
     assert_true(steps_s[0] != steps_s[1]);
 }
 
-RUN(CASE(a_large_collective_alone_agrees_with_exact_messages),
+RUN(CASE(a_large_collective_alone_agrees_with_exact_messages), CASE(the_other_algorithms_agree_too),
     CASE(a_step_agrees_with_exact_messages))
