@@ -13,8 +13,8 @@ static const double tolerances[RSPN_BANDS] = {3, 2, 1.28};
 
 /* A cause explains a run if it puts the largest sizes within this, as a log. */
 #define EXPLAINS 0.2
-/* Causes whose misfits are this close cannot be told apart. */
-#define ALIKE 0.08
+/* Causes whose misfits differ by less than the model itself errs cannot be told apart. */
+#define ALIKE 0.12
 /* The smaller sizes are the noisier, and count for this much of the misfit. */
 #define SMALL_SHARE 0.25
 /* Puts the more common of two equal causes first. */

@@ -76,6 +76,7 @@ typedef RSPN_VEC(rspn_ints) pod_list;
 static pod_list list_pods(const rspn_channel *channel, int index)
 {
     pod_list pods = {0};
+    RSPN_RESERVE(channel->arena, pods, 1);
     rspn_map numbers = {0};
     for (int island = 0; island < channel->group->islands.count; island++) {
         int pod = rspn_map_intern(channel->arena, &numbers,

@@ -47,10 +47,20 @@ void rspn_ring_lay(rspn_channel *channel, int index)
     rspn_add_feed(channel, 0, channel->hops.count - 1);
 }
 
-/* A broadcast or a reduce runs round the ring once, without its last hop. */
+/* A broadcast runs round the ring from rank 0, without the hop back to it. A reduce is the reverse,
+ * and loads the links alike. */
 void rspn_chain_lay(rspn_channel *channel, int index)
 {
     rspn_ring_lay(channel, index);
-    channel->hops.count--;
-    channel->hops.items[0].feed_count = 0;
+    int count = channel->hops.count;
+    const rspn_hop *ring = RSPN_COPY(channel->arena, rspn_hop, channel->hops.items, count);
+    int first = 0;
+    while (ring[first].members[0] != channel->group->by_rank[0])
+        first++;
+    channel->hops.count = 0;
+    for (int i = 0; i < count - 1; i++) {
+        rspn_hop hop = ring[(first + i) % count];
+        hop.feed_count = 0;
+        extend(channel, hop);
+    }
 }

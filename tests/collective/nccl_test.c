@@ -68,6 +68,17 @@ TEST(nvls_moves_nine_eighths_of_the_buffer)
     assert_near(algbw(perfect, "all_reduce", "ring"), 450e9 * 8 / 14, 0.001);
 }
 
+TEST(a_broadcast_is_no_faster_than_its_root_can_send)
+{
+    for (int gpus = 2; gpus <= 8; gpus++) {
+        const char *perfect = text(
+            "{nodes: {gpu: h100, gpus: %d, count: 1}, constants: {gpu: {nvlink_efficiency: 1}}}",
+            gpus);
+        assert_near(algbw(perfect, "broadcast", NULL), 450e9, 0.001);
+        assert_near(algbw(perfect, "reduce", NULL), 450e9, 0.001);
+    }
+}
+
 TEST(framing_follows_the_mtu)
 {
     const char *roce = "{nodes: {gpu: h100, gpus: 1, count: 2, nic_speed: 100Gb/s}, constants: "
@@ -164,7 +175,8 @@ TEST(a_prediction_says_whether_measurements_back_it)
 }
 
 RUN(CASE(the_default_is_what_the_hardware_allows), CASE(what_cannot_run_says_why),
-    CASE(nvls_moves_nine_eighths_of_the_buffer), CASE(framing_follows_the_mtu),
+    CASE(nvls_moves_nine_eighths_of_the_buffer),
+    CASE(a_broadcast_is_no_faster_than_its_root_can_send), CASE(framing_follows_the_mtu),
     CASE(host_memory_is_paid_for), CASE(a_send_loses_channels_as_the_communicator_grows),
     CASE(pxn_keeps_an_all_to_all_off_the_spines), CASE(a_hierarchy_sends_only_a_part_between_pods),
     CASE(the_crossover_is_where_ring_and_tree_meet),

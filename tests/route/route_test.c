@@ -124,7 +124,7 @@ static const char *random_graph(rspn_arena *arena, dice *source, int distances[S
     rspn_buffer yaml = {.arena = arena};
     rspn_buffer_printf(&yaml,
                        "nodes: {" ONE_GPU ", count: %d}\nfabric:\n switches: s[0-%d]\n links:\n - "
-                                          "{from: 'node[0-%d]:nic0', to: 's[0-%d]'}\n",
+                       "{from: 'node[0-%d]:nic0', to: 's[0-%d]'}\n",
                        NODES, SWITCHES - 1, NODES - 1, NODES - 1);
     for (int a = 0; a < SWITCHES; a++) {
         distances[a][a] = 0;
