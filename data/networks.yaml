@@ -11,27 +11,27 @@ infiniband:
   mtu: [4096, framing]
   rdma_mtu: [4096, framing]
   header: [26, framing]
-  efficiency: [0.981, fitted]
+  efficiency: [0.976, fitted]
   link_latency: [150ns, unverified]
   host_latency: [600ns, ml-engineering]
-  ramp: [3.83us, fitted]
+  ramp: [4.12us, fitted]
 roce: &roce
   routing: ecmp
   mtu: [9000, assumed]
   rdma_mtu: [4096, framing]
   header: [82, framing]
-  efficiency: [0.981, fitted]
+  efficiency: [0.976, fitted]
   link_latency: [500ns, assumed]
-  host_latency: [1.97us, fitted]
-  ramp: [3.83us, fitted]
+  host_latency: [1.95us, fitted]
+  ramp: [4.12us, fitted]
 spectrum-x: {<<: *roce, routing: adaptive}
 efa:
   routing: adaptive
   mtu: [8900, unverified]
   header: [100, assumed]
-  efficiency: [0.882, fitted]
+  efficiency: [0.881, fitted]
   link_latency: [1us, assumed]
-  host_latency: [19.4us, fitted]
+  host_latency: [18.9us, fitted]
   ramp: [10.5us, fitted]
 slingshot:
   routing: adaptive
@@ -40,7 +40,7 @@ slingshot:
   efficiency: [0.97, alps]
   link_latency: [300ns, assumed]
   host_latency: [2us, assumed]
-  ramp: [31.7us, fitted]
+  ramp: [40.1us, fitted]
 tcp:
   routing: ecmp
   mtu: [9000, assumed]

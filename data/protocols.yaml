@@ -8,21 +8,21 @@
 #   chunk          the most that a tree or broadcast passes on at a time, on one channel
 ll:
   efficiency: [0.5, nccl]
-  network_hop: [6.15us, fitted]
+  network_hop: [6.23us, fitted]
   network_step: [8us, fitted]
-  network_limit: [33.5GB/s, fitted]
+  network_limit: [34.5GB/s, fitted]
   chunk: [32KiB, nccl]
 ll128:
   efficiency: [0.9375, nccl] # 120 bytes of 128
-  launch: [6us, fitted]
-  local_hop: [0.507us, fitted]
-  network_hop: [11.4us, fitted]
+  launch: [6.25us, fitted]
+  local_hop: [0.512us, fitted]
+  network_hop: [11.6us, fitted]
   network_step: [8us, fitted]
   chunk: [32KiB, assumed]
 simple:
   efficiency: [1, nccl]
-  launch: [10.1us, fitted]
-  local_hop: [3.51us, fitted]
-  network_hop: [23.7us, fitted]
-  network_step: [12.8us, fitted]
+  launch: [11us, fitted]
+  local_hop: [2.94us, fitted]
+  network_hop: [24.3us, fitted]
+  network_step: [12.9us, fitted]
   chunk: [512KiB, nccl]

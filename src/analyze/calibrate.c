@@ -18,6 +18,8 @@ enum { HELD_OUT_EVERY = 3, FEWEST_POINTS = 6 };
 #define RATE_REACH 1.35
 #define TIME_REACH 10
 #define ERRATIC 1.2
+/* A fit that is still this far off describes nothing. */
+#define USELESS_ERROR 0.5
 
 static const struct {
     const char *section;
@@ -102,12 +104,18 @@ static bool take_run(calibration *work, const rspn_capture *capture, const rspn_
     if (match.series == NULL)
         return true;
     int findings = answer->findings->count;
-    rspn_diagnose_log(answer, &capture->log, &match.series->benchmark.communicator.survey);
+    rspn_diagnose_log(answer, match.log, &match.series->benchmark.communicator.survey);
     bool logged = answer->findings->count > findings;
-    bool slow = false;
-    if (!rspn_diagnose(answer, &match, rspn_value_new(answer->arena, RSPN_MAP), &slow, work->err))
+    rspn_verdict verdict = RSPN_HEALTHY;
+    if (!rspn_diagnose(answer, &match, rspn_value_new(answer->arena, RSPN_MAP), &verdict,
+                       work->err))
         return false;
-    if (slow || logged || run->wrong) {
+    if (verdict == RSPN_FAST) {
+        work->faulty = true;
+        rspn_find(answer->arena, answer->findings, RSPN_ERROR, "other-cluster", run->place,
+                  "this run is too fast for the cluster as described; nothing was calibrated",
+                  "correct the cluster's GPUs and NICs, or leave the run out");
+    } else if (verdict == RSPN_SLOW || logged || run->wrong) {
         work->faulty = true;
         rspn_find(answer->arena, answer->findings, RSPN_ERROR, "fault-not-calibrated", run->place,
                   "this run looks faulty, and constants fitted to it would hide the fault; nothing "
@@ -201,6 +209,14 @@ static bool write_constants(const calibration *work, rspn_value *list, rspn_valu
         rspn_add_text(arena, item, "key", key);
         rspn_add_text(arena, item, "before", before);
         rspn_add_text(arena, item, "after", after);
+        double reach = work->fitting.reach[rspn_constant_field(constant)->unit == RSPN_UNIT_TIME];
+        if (fabs(log(work->fitting.values[i] / constant->prior)) > 0.99 * log(reach))
+            rspn_warn(arena, work->answer->findings, "constant-at-limit", RSPN_NOWHERE,
+                      rspn_arena_printf(
+                          work->answer->scratch,
+                          "`%s` went as far as it may, so it probably stands in for something else",
+                          key),
+                      "look for a fault with `profile`, and check the cluster's description");
     }
     return true;
 }
@@ -231,6 +247,14 @@ static bool conclude(const calibration *work, rspn_value *constants)
     }
     rspn_add_number(answer->arena, answer->root, "error_before", errors[0]);
     rspn_add_number(answer->arena, answer->root, "error_after", errors[better]);
+    if (errors[better] > USELESS_ERROR) {
+        rspn_find(answer->arena, answer->findings, RSPN_ERROR, "no-fit", RSPN_NOWHERE,
+                  rspn_arena_printf(answer->scratch,
+                                    "the best fit is still %.0f%% off; nothing was calibrated",
+                                    100 * errors[better]),
+                  "`profile` shows at which sizes");
+        return true;
+    }
     rspn_buffer text = {.arena = answer->scratch};
     rspn_emit_yaml(&text, rspn_cluster_spec_write(answer->scratch, better ? &fitted : given));
     rspn_add_text(answer->arena, answer->root, "cluster", rspn_buffer_text(&text));

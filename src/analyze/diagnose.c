@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyze/suspects.h"
+#include "base/label.h"
 #include "base/numeric.h"
 #include "base/statistics.h"
 
@@ -19,6 +20,15 @@ static const double tolerances[RSPN_BANDS] = {3, 2, 1.28};
 #define SMALL_SHARE 0.25
 /* Puts the more common of two equal causes first. */
 #define RARITY 0.005
+
+/* By band: how slow a stretch of sizes must be to be reported alone, and how many sizes it needs.
+ */
+static const struct {
+    double slowdown;
+    int sizes;
+} stretches[RSPN_BANDS] = {{5, 4}, {4, 3}, {3, 1}};
+/* How near a shortfall must be to one NIC's share to be pointed out, as a log. */
+#define ONE_NIC_WITHIN 0.03
 
 enum { LARGEST_FACTOR = 8, MOST_CAUSES = 4 };
 
@@ -102,8 +112,10 @@ static candidates find_causes(rspn_arena *arena, const rspn_match *match, double
         candidate tried = try_suspect(arena, match->series, kind);
         if (evidence == RSPN_SHOWN)
             tried.score = -1;
+        /* A setting that turns part of NVLink off may well cost this run nothing. */
+        bool certain = evidence == RSPN_SHOWN && rspn_suspects[kind].in_network;
         if (tried.variant != NULL &&
-            (evidence == RSPN_SHOWN || fabs(tried.fit.largest) < fmin(EXPLAINS, shortfall / 2)))
+            (certain || fabs(tried.fit.largest) < fmin(EXPLAINS, shortfall / 2)))
             RSPN_PUSH(arena, found, tried);
     }
     if (found.count > 1)
@@ -145,7 +157,7 @@ static void report_causes(const rspn_answer *answer, const rspn_match *match, rs
         const rspn_suspect *suspect = &rspn_suspects[cause->kind];
         bool rival = cause->score < causes.items[0].score + ALIKE;
         add_cause(answer, list, cause, rival);
-        if (cause->score < 0 || !rival)
+        if ((cause->score < 0 && suspect->in_network) || !rival)
             continue; /* the log's own finding says it, or the list does */
         const char *message =
             i == 0
@@ -159,21 +171,87 @@ static void report_causes(const rspn_answer *answer, const rspn_match *match, rs
     }
 }
 
-bool rspn_diagnose(const rspn_answer *answer, const rspn_match *match, rspn_value *map, bool *slow,
-                   rspn_error *err)
+/* The largest sizes say nothing of a stall at the others, nor their median of a cliff at the last.
+ */
+static bool report_stretch(const rspn_answer *answer, const rspn_match *match, bool *found,
+                           rspn_error *err)
 {
+    const rspn_points *points = &match->series->points;
+    rspn_doubles slowdowns = {0};
+    int end = 0;
+    for (; end < points->count; end++) {
+        double residual = 0;
+        if (!rspn_series_residual(answer->scratch, match->series, points->items[end], &residual,
+                                  err))
+            return false;
+        int band = rspn_band_of(points->items[end].bytes);
+        if (exp(residual) > stretches[band].slowdown) {
+            RSPN_PUSH(answer->scratch, slowdowns, exp(residual));
+            *found |= slowdowns.count >= stretches[band].sizes;
+        } else if (*found) {
+            break;
+        } else {
+            slowdowns.count = 0;
+        }
+    }
+    if (!*found)
+        return true;
+    const char *first = rspn_arena_string(
+        answer->scratch, rspn_label_bytes(points->items[end - slowdowns.count].bytes).text);
+    const char *sizes =
+        slowdowns.count == 1
+            ? first
+            : rspn_arena_printf(answer->scratch, "%s to %s", first,
+                                rspn_label_bytes(points->items[end - 1].bytes).text);
+    rspn_find(answer->arena, answer->findings, match->inferred ? RSPN_NOTE : RSPN_WARNING,
+              "slow-at-some-sizes", match->run->place,
+              rspn_arena_printf(answer->scratch, "at %s, %s takes %.1f times as long as it should",
+                                sizes, rspn_op_names[match->op], rspn_quantile(&slowdowns, 0.5)),
+              "repeat it; if it stays, check CPU binding and other jobs on the nodes, and try each "
+              "NCCL_ALGO and NCCL_PROTO");
+    return true;
+}
+
+/* One NIC of many costs less than healthy clusters differ by, so it can only be pointed out. */
+static void doubt_one_nic(const rspn_answer *answer, const rspn_match *match, double slowdown)
+{
+    const rspn_survey *survey = &match->series->benchmark.communicator.survey;
+    int nics = survey->node->nics;
+    if (match->inferred || survey->islands == 1 || nics < 2 || nics > 8 ||
+        rspn_band_of(largest_bytes(match->series) / LARGEST_FACTOR) < RSPN_BANDS - 1 ||
+        fabs(log(slowdown * (nics - 1) / nics)) > ONE_NIC_WITHIN ||
+        rspn_log_evidence(match->log, survey, RSPN_FEWER_NICS) != RSPN_OPEN)
+        return;
+    rspn_find(answer->arena, answer->findings, RSPN_NOTE, "one-nic-short", match->run->place,
+              rspn_arena_printf(answer->scratch,
+                                "the run is %.0f%% slower than simulated, which is normal, but is "
+                                "also what one of %d NICs out of use costs",
+                                100 * (slowdown - 1), nics),
+              rspn_suspects[RSPN_FEWER_NICS].test);
+}
+
+bool rspn_diagnose(const rspn_answer *answer, const rspn_match *match, rspn_value *map,
+                   rspn_verdict *verdict, rspn_error *err)
+{
+    static const char *const names[] = {"healthy", "uneven", "slow", "fast"};
     agreement fit;
     if (!compare(answer->scratch, match->series, &fit, err))
         return false;
     double slowdown = exp(fit.largest);
     double tolerance = tolerances[rspn_band_of(largest_bytes(match->series) / 2)];
-    *slow = slowdown > tolerance;
+    bool slow = slowdown > tolerance;
     bool fast = slowdown < 1 / tolerance;
+    bool uneven = false;
+    if (!slow && !report_stretch(answer, match, &uneven, err))
+        return false;
+    *verdict = slow ? RSPN_SLOW : fast ? RSPN_FAST : uneven ? RSPN_UNEVEN : RSPN_HEALTHY;
     rspn_add_number(answer->arena, map, "slowdown", slowdown);
-    rspn_add_text(answer->arena, map, "verdict", *slow ? "slow" : fast ? "fast" : "healthy");
+    rspn_add_text(answer->arena, map, "verdict", names[*verdict]);
     rspn_value *causes = rspn_add(answer->arena, map, "causes", RSPN_LIST);
-    if (*slow)
+    if (slow)
         report_causes(answer, match, causes, slowdown);
+    else
+        doubt_one_nic(answer, match, slowdown);
     if (fast)
         rspn_find(
             answer->arena, answer->findings, RSPN_NOTE, "faster-than-expected", match->run->place,
@@ -192,11 +270,20 @@ void rspn_diagnose_log(const rspn_answer *answer, const rspn_nccl_log *log,
                          "NCCL's network plugin",
         [RSPN_NO_GPUDIRECT] = "load nvidia-peermem or enable DMA-BUF, and check NCCL_NET_GDR_LEVEL "
                               "and the GPUs' distance from the NICs",
+        [RSPN_FEWER_NICS] = "check that host's ports with ibstat, and its NCCL_IB_HCA",
     };
-    for (rspn_suspect_kind kind = RSPN_SOCKETS; kind <= RSPN_NO_GPUDIRECT; kind++)
-        if (rspn_log_evidence(log, survey, kind) == RSPN_SHOWN)
-            rspn_warn(answer->arena, answer->findings, rspn_suspects[kind].id, log->transport_place,
-                      rspn_arena_printf(answer->scratch, "the log shows that %s",
-                                        rspn_suspects[kind].meaning),
-                      fixes[kind]);
+    const rspn_odd_host odd[] = {[RSPN_SOCKETS] = {0},
+                                 [RSPN_NO_GPUDIRECT] = log->without_gpudirect,
+                                 [RSPN_FEWER_NICS] = log->with_fewer_nics};
+    for (rspn_suspect_kind kind = RSPN_SOCKETS; kind <= RSPN_FEWER_NICS; kind++) {
+        if (rspn_log_evidence(log, survey, kind) != RSPN_SHOWN)
+            continue;
+        const char *host = odd[kind].name;
+        rspn_warn(answer->arena, answer->findings, rspn_suspects[kind].id,
+                  host != NULL ? odd[kind].place : log->transport_place,
+                  rspn_arena_printf(answer->scratch, "the log shows that %s%s%s",
+                                    rspn_suspects[kind].meaning, host != NULL ? " on " : "",
+                                    host != NULL ? host : ""),
+                  fixes[kind]);
+    }
 }

@@ -152,6 +152,11 @@ static bool time_flows(const rspn_answer *answer, const void *context, rspn_erro
         rspn_add_number(answer->arena, rspn_add(answer->arena, answer->root, "stats", RSPN_MAP),
                         "solve_s", solve_s);
     rspn_assume_flows(answer, request->cluster, options->seed);
+    bool delayed = false;
+    for (int i = 0; i < run.flows.count; i++)
+        delayed |= run.flows.items[i].start_s > 0;
+    if (!delayed)
+        rspn_assume(answer, "All flows start at 0; a column named `start_s` would say otherwise.");
     if (options->ideal)
         rspn_assume(answer, "Links run at their line rates, with no latency.");
     rspn_add_flag(answer->arena, answer->root, "validated", false);

@@ -1,5 +1,6 @@
 #include "analyze/match.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/numeric.h"
@@ -21,7 +22,13 @@ static bool cannot_predict(const matching *work, const char *why, const char *fi
     return true;
 }
 
-/* Longer names come before those that they contain. */
+/* As a word of its own: an RTX A1000 is no A100. */
+static bool names_model(const char *printed, const char *model)
+{
+    const char *at = strstr(printed, model);
+    return at != NULL && (at == printed || !isalnum((unsigned char)at[-1])) &&
+           !isdigit((unsigned char)at[strlen(model)]);
+}
 static const char *catalog_gpu(const char *printed)
 {
     static const struct {
@@ -29,10 +36,10 @@ static const char *catalog_gpu(const char *printed)
     } names[] = {{"GB300", "gb300"}, {"GB200", "gb200"},  {"GH200", "gh200"}, {"B300", "b300"},
                  {"B200", "b200"},   {"H200", "h200"},    {"H800", "h800"},   {"H100", "h100"},
                  {"V100", "v100"},   {"MI300X", "mi300x"}};
-    if (strstr(printed, "A100") != NULL)
+    if (names_model(printed, "A100"))
         return strstr(printed, "40GB") != NULL ? "a100-40gb" : "a100-80gb";
     for (int i = 0; i < RSPN_COUNT(names); i++)
-        if (strstr(printed, names[i].part) != NULL)
+        if (names_model(printed, names[i].part))
             return names[i].gpu;
     return NULL;
 }
@@ -45,8 +52,7 @@ static rspn_value *guess_cluster(const matching *work)
     rspn_value *root = rspn_value_new(arena, RSPN_MAP);
     root->place = run->place;
     rspn_value *nodes = rspn_add(arena, root, "nodes", RSPN_MAP);
-    if (catalog_gpu(run->gpu_name) != NULL)
-        rspn_add_text(arena, nodes, "gpu", catalog_gpu(run->gpu_name));
+
     if (run->gpus_per_host > 0)
         rspn_add_number(arena, nodes, "gpus", run->gpus_per_host);
     if (strstr(run->gpu_name, "PCI") != NULL)
@@ -67,12 +73,23 @@ static bool infer_spec(const matching *work, rspn_series *series, bool *found)
     if (!rspn_override(arena, root, "cluster", work->options->settings,
                        work->options->setting_count, work->err))
         return false;
-    *found = (rspn_value_find(root, "nodes.gpu") != NULL ||
-              rspn_value_find(root, "nodes.type") != NULL) &&
-             strcmp(rspn_value_text(root, "nodes.count"), "0") != 0;
+    bool typed = rspn_value_find(root, "nodes.type") != NULL;
+    const char *gpu = catalog_gpu(work->run->gpu_name);
+    if (!typed && gpu != NULL && rspn_value_find(root, "nodes.gpu") == NULL) {
+        const char *setting = rspn_arena_printf(arena, "cluster.nodes.gpu=%s", gpu);
+        if (!rspn_override(arena, root, "cluster", &setting, 1, work->err))
+            return false;
+    }
+    bool counted = strcmp(rspn_value_text(root, "nodes.count"), "0") != 0;
+    *found = counted && (typed || rspn_value_find(root, "nodes.gpu") != NULL);
     if (!*found)
         return cannot_predict(
-            work, "this run does not say how many of which GPUs it used, so nothing is predicted",
+            work,
+            !counted ? "this run does not say how many GPUs it used, so nothing is predicted"
+            : *work->run->gpu_name == '\0'
+                ? "this run does not say which GPUs it used, so nothing is predicted"
+                : rspn_arena_printf(arena, "the catalog has no %.60s, so nothing is predicted",
+                                    work->run->gpu_name),
             "give --cluster, such as --cluster dgx-h100:2");
     if (!rspn_catalog_load(arena, &catalog, work->err) ||
         !rspn_cluster_spec_read(arena, catalog, root, rspn_value_new(arena, RSPN_LIST),
@@ -97,13 +114,48 @@ static int count_ranks(const rspn_measured_run *run, int gpus_per_node)
     return rspn_divide_up(run->least_ranks, gpus_per_node) * gpus_per_node;
 }
 
-static bool names_our_nodes(const rspn_graph *graph, const rspn_hosts *hosts)
+static bool same_host(const char *a, const char *b)
 {
-    for (int i = 0; graph != NULL && i < hosts->count; i++)
-        if (rspn_names_find(&graph->node_names, hosts->items[i], strlen(hosts->items[i])) ==
-            RSPN_NONE)
-            return false;
-    return graph != NULL && hosts->count > 0;
+    size_t length = strcspn(a, ".");
+    return length == strcspn(b, ".") && strncmp(a, b, length) == 0 &&
+           (a[length] == '\0' || b[length] == '\0');
+}
+
+/* Either name may have a domain that the other lacks. NULL if there is no such node. */
+static const char *our_name_for(const rspn_graph *graph, const char *host)
+{
+    const rspn_names *names = &graph->node_names;
+    int node = rspn_names_find(names, host, strlen(host));
+    if (node == RSPN_NONE)
+        node = rspn_names_find(names, host, strcspn(host, "."));
+    for (int i = 0; node == RSPN_NONE && i < names->list.count; i++)
+        if (same_host(host, names->list.items[i]))
+            node = i;
+    return node != RSPN_NONE ? names->list.items[node] : NULL;
+}
+
+/* NULL unless the run names nodes, and the cluster has them all. */
+static const char *find_nodelist(const matching *work, const rspn_graph *graph)
+{
+    rspn_arena *scratch = work->answer->scratch;
+    const rspn_hosts *hosts = &work->run->hosts;
+    rspn_names ours = {0};
+    for (int i = 0; i < hosts->count; i++) {
+        const char *name = our_name_for(graph, hosts->items[i]);
+        if (name == NULL || !rspn_names_add(scratch, &ours, name)) {
+            if (i > 0)
+                rspn_find(work->answer->arena, work->answer->findings, RSPN_NOTE, "unknown-host",
+                          work->run->place,
+                          rspn_arena_printf(scratch,
+                                            "the cluster has some of this run's hosts but not "
+                                            "`%s`, so its first nodes stand for them all",
+                                            hosts->items[i]),
+                          "check the cluster's `names`");
+            return NULL;
+        }
+    }
+    return hosts->count > 0 ? rspn_hostlist_compress(scratch, ours.list.items, ours.list.count)
+                            : NULL;
 }
 
 /* False for a split that could be laid over the GPUs in several ways. */
@@ -125,10 +177,8 @@ static bool choose_gpus(const matching *work, const rspn_graph *graph, rspn_seri
                                       ? "A split run has one communicator for each rail."
                                       : "A split run has one communicator for each node.");
     }
-    if (names_our_nodes(graph, &run->hosts))
-        options->nodelist =
-            rspn_hostlist_compress(work->answer->scratch, run->hosts.items, run->hosts.count);
-    else if (graph != NULL)
+    options->nodelist = graph != NULL ? find_nodelist(work, graph) : NULL;
+    if (graph != NULL && options->nodelist == NULL)
         rspn_assume(work->answer,
                     options->gpus > 0
                         ? "A run that does not name nodes of the cluster used its first ones."
@@ -204,7 +254,7 @@ bool rspn_match_run(const rspn_answer *answer, const rspn_cluster *cluster,
                     const rspn_profile_options *options, rspn_match *out, rspn_error *err)
 {
     *out = (rspn_match){.run = run,
-                        .log = &capture->log,
+                        .log = run->log != NULL ? run->log : &capture->log,
                         .op_known = run->op_known,
                         .op = run->op,
                         .inferred = cluster == NULL};
@@ -221,6 +271,13 @@ bool rspn_match_run(const rspn_answer *answer, const rspn_cluster *cluster,
     out->op_known = run->op_known || rspn_op_find(options->op, &out->op, err);
     if (!out->op_known || run->rows.count == 0)
         return out->op_known;
+    rspn_op asked = out->op;
+    if (options->op != NULL && rspn_op_find(options->op, &asked, err) && asked != out->op)
+        rspn_find(answer->arena, answer->findings, RSPN_NOTE, "other-op", run->place,
+                  rspn_arena_printf(answer->scratch,
+                                    "this run is of %s, so --op does not apply to it",
+                                    rspn_op_names[out->op]),
+                  "");
     if (run->ranks == 1)
         return cannot_predict(&work, "this run has one rank, so it measures no link",
                               "start more ranks; check the launcher's MPI support");
@@ -245,6 +302,14 @@ bool rspn_match_run(const rspn_answer *answer, const rspn_cluster *cluster,
                   (rspn_point){run->rows.items[i].bytes, run->rows.items[i].time_s});
     if (!open_series(&work, series))
         return false;
+    if (!rspn_communicator_offers(&series->benchmark.communicator, series->op,
+                                  series->benchmark.choice))
+        return cannot_predict(&work,
+                              rspn_arena_printf(answer->scratch,
+                                                "%s cannot use the algorithm and protocol asked "
+                                                "for on these GPUs, so nothing is predicted",
+                                                rspn_op_names[series->op]),
+                              "leave out --algorithm and --protocol");
     follow_log(&work, series);
     doubt_gpu(&work, series);
     out->series = series;

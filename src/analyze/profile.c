@@ -4,7 +4,11 @@
 #include "analyze/footprint.h"
 #include "analyze/import.h"
 #include "analyze/trust.h"
+#include "base/label.h"
 #include "cluster/assume.h"
+
+/* A collective in a job shares its GPU with compute, so less than this is usual. */
+#define TRACED_SLOWDOWN 3
 
 typedef struct {
     const rspn_cluster *cluster;
@@ -61,9 +65,9 @@ static bool add_rows(profiling *work, rspn_value *map, const rspn_match *match, 
     return true;
 }
 
-/* *log_read says whether the capture's log has had its findings, which come before a run's. */
+/* *last_read is the last log to have had its findings, which come before a run's. */
 static bool add_run(profiling *work, const rspn_capture *capture, const rspn_measured_run *run,
-                    bool *log_read)
+                    const rspn_nccl_log **last_read)
 {
     const rspn_answer *answer = work->answer;
     rspn_review_run(answer, run);
@@ -86,11 +90,12 @@ static bool add_run(profiling *work, const rspn_capture *capture, const rspn_mea
         return false;
     if (benchmark == NULL)
         return true;
-    if (!*log_read)
-        rspn_diagnose_log(answer, &capture->log, &benchmark->communicator.survey);
-    *log_read = true;
-    bool slow = false;
-    if (!rspn_diagnose(answer, &match, map, &slow, work->err))
+    if (match.log->present && match.log != *last_read) {
+        rspn_diagnose_log(answer, match.log, &benchmark->communicator.survey);
+        *last_read = match.log;
+    }
+    rspn_verdict verdict = RSPN_HEALTHY;
+    if (!rspn_diagnose(answer, &match, map, &verdict, work->err))
         return false;
     rspn_assume_benchmark(answer, benchmark);
     rspn_explain_bus_bandwidth(answer, benchmark, fastest_bytes_per_s);
@@ -100,8 +105,9 @@ static bool add_run(profiling *work, const rspn_capture *capture, const rspn_mea
 
 /* A trace does not say where a smaller group's ranks are, so only those of all ranks are predicted.
  */
-static bool predict_traced(profiling *work, rspn_value *collective, int world_size)
+static bool predict_traced(profiling *work, rspn_value *collective, const rspn_trace *trace)
 {
+    int world_size = trace->world_size;
     const rspn_graph *graph = work->request->cluster->graph;
     double bytes = rspn_value_number(collective, "bytes");
     rspn_op op = RSPN_ALL_REDUCE;
@@ -111,13 +117,30 @@ static bool predict_traced(profiling *work, rspn_value *collective, int world_si
         !rspn_op_find(rspn_value_text(collective, "op"), &op, &other_op) || op == RSPN_SEND_RECEIVE)
         return true;
     rspn_arena *scratch = rspn_arena_child(work->answer->scratch);
-    rspn_collective_options options = {
-        .seed = work->request->options.seed, .gpus = world_size, .gpus_per_process = 1};
+    rspn_collective_options options = {.seed = work->request->options.seed,
+                                       .gpus = world_size,
+                                       .gpus_per_process = 1,
+                                       .algorithm = work->request->options.algorithm,
+                                       .protocol = work->request->options.protocol};
     rspn_benchmark benchmark;
-    if (!rspn_benchmark_open(scratch, graph, op, &options, &benchmark, work->err) ||
-        !add_prediction(work, collective, &benchmark, bytes))
+    if (!rspn_benchmark_open(scratch, graph, op, &options, &benchmark, work->err))
+        return false;
+    if (!rspn_communicator_offers(&benchmark.communicator, op, benchmark.choice))
+        benchmark.choice.algorithm = RSPN_NONE;
+    if (!add_prediction(work, collective, &benchmark, bytes))
         return false;
     rspn_arena_free(scratch);
+    double slowdown = rspn_value_number(collective, "least_time_s") /
+                      rspn_value_number(collective, "predicted_s");
+    if (slowdown > TRACED_SLOWDOWN && rspn_band_of(bytes) > 0)
+        rspn_find(work->answer->arena, work->answer->findings, RSPN_NOTE, "slow-in-trace",
+                  trace->place,
+                  rspn_arena_printf(
+                      work->answer->scratch,
+                      "even the fastest %s of %s takes %.1f times as long as it would alone",
+                      rspn_op_names[op], rspn_label_bytes(bytes).text, slowdown),
+                  "a traced time includes waiting for other ranks; profile a run of nccl-tests to "
+                  "tell that from the network");
     rspn_assume(
         work->answer,
         "A trace's ranks are the cluster's first GPUs, and each collective is predicted alone.");
@@ -130,7 +153,7 @@ static bool add_trace(profiling *work, const rspn_trace *trace)
     rspn_add_text(work->answer->arena, map, "file", trace->place.source->name);
     rspn_footprint_describe(work->answer, map, trace);
     RSPN_EACH (collective, rspn_value_get(map, "collectives"))
-        if (work->request->cluster != NULL && !predict_traced(work, collective, trace->world_size))
+        if (work->request->cluster != NULL && !predict_traced(work, collective, trace))
             return false;
     return true;
 }
@@ -153,15 +176,15 @@ static bool add_capture(profiling *work, const char *path)
     rspn_capture capture;
     if (!rspn_capture_read(scratch, path, NULL, &capture, work->err))
         return false;
-    bool log_read = false;
+    const rspn_nccl_log *last_read = NULL;
     for (int i = 0; i < capture.runs.count; i++)
-        if (!add_run(work, &capture, &capture.runs.items[i], &log_read))
+        if (!add_run(work, &capture, &capture.runs.items[i], &last_read))
             return false;
     if (capture.log.present) {
         rspn_value *map = rspn_add(answer->arena, work->logs, NULL, RSPN_MAP);
         rspn_add_text(answer->arena, map, "file", capture.path);
         rspn_describe_log(answer, map, &capture.log);
-        if (!log_read)
+        if (last_read == NULL)
             read_log_alone(work, &capture.log);
     }
     if (capture.trace != NULL && !add_trace(work, capture.trace))

@@ -1,5 +1,7 @@
 #include "analyze/suspects.h"
 
+#include <string.h>
+
 #include "base/label.h"
 #include "base/numeric.h"
 #include "cluster/names.h"
@@ -70,16 +72,18 @@ static const char *use_fewer_nics(rspn_arena *arena, const rspn_series *healthy,
     return rspn_arena_printf(arena, "%d of each node's %d NICs", used, nics);
 }
 
-/* A link trains down by halves, in width or in speed. */
+/* A link trains down by halves, in width or in speed. The first node is the trees' root and carries
+ * less, so another is tried too. */
 static const char *slow_one_link(rspn_arena *arena, const rspn_series *healthy, int nth,
                                  rspn_series *edited)
 {
-    enum { MOST_HALVINGS = 3 };
-    if (nth >= MOST_HALVINGS)
+    enum { MOST_HALVINGS = 4 };
+    if (nth >= 2 * MOST_HALVINGS)
         return NULL;
     const rspn_graph *graph = healthy->benchmark.communicator.router->graph;
-    int nic = rspn_nics_near(graph, healthy->benchmark.selection.gpus.items[0]).first;
-    double bytes_per_s = survey_of(healthy)->node->nic_bytes_per_s / (2 << nth);
+    const rspn_ints *gpus = &healthy->benchmark.selection.gpus;
+    int nic = rspn_nics_near(graph, gpus->items[nth % 2 * (gpus->count / 2)]).first;
+    double bytes_per_s = survey_of(healthy)->node->nic_bytes_per_s / (2 << nth / 2);
     add_nic_fault(arena, edited, graph, nic, bytes_per_s);
     return rspn_arena_printf(arena, "one NIC at %s", rspn_label_bits_per_s(bytes_per_s).text);
 }
@@ -179,23 +183,44 @@ const rspn_suspect rspn_suspects[RSPN_SUSPECT_COUNT] = {
          false, drop_nvlink},
 };
 
+static bool sets(const rspn_nccl_log *log, const char *setting)
+{
+    for (int i = 0; i < log->settings.count; i++)
+        if (strcmp(log->settings.items[i], setting) == 0)
+            return true;
+    return false;
+}
+
+/* A log may be an excerpt, so its channels can show that all NICs are used but not that some are
+ * not. A host's list of devices is whole. */
+static rspn_evidence evidence_of_nics(const rspn_nccl_log *log, const rspn_survey *survey)
+{
+    if (log->with_fewer_nics.name != NULL &&
+        (survey == NULL || log->with_fewer_nics.nics_listed < survey->node->nics))
+        return RSPN_SHOWN;
+    return survey != NULL && log->least_nics_used >= survey->node->nics ? RSPN_RULED_OUT
+                                                                        : RSPN_OPEN;
+}
+
 rspn_evidence rspn_log_evidence(const rspn_nccl_log *log, const rspn_survey *survey,
                                 rspn_suspect_kind suspect)
 {
-    if (!log->present || log->transport == RSPN_VIA_NOTHING)
+    if (suspect == RSPN_FEWER_NICS)
+        return evidence_of_nics(log, survey);
+    if ((suspect == RSPN_NO_NVLS && sets(log, "NCCL_NVLS_ENABLE=0")) ||
+        (suspect == RSPN_NO_NVLINK &&
+         (sets(log, "NCCL_P2P_DISABLE=1") || sets(log, "NCCL_MNNVL_ENABLE=0"))))
+        return RSPN_SHOWN;
+    if (log->transport == RSPN_VIA_NOTHING)
         return RSPN_OPEN;
     bool sockets = log->transport == RSPN_VIA_SOCKET;
+    bool bounced = !sockets && (!log->gpudirect || log->without_gpudirect.name != NULL);
     if (suspect == RSPN_SOCKETS)
         return sockets &&
                        (survey == NULL || survey->spec->fabric.network.node_limit_bytes_per_s == 0)
                    ? RSPN_SHOWN
                    : RSPN_RULED_OUT;
     if (suspect == RSPN_NO_GPUDIRECT)
-        return !sockets && !log->gpudirect && (survey == NULL || survey->gpudirect)
-                   ? RSPN_SHOWN
-                   : RSPN_RULED_OUT;
-    /* A log may be an excerpt, so it can show that all NICs are used but not that some are not. */
-    if (suspect == RSPN_FEWER_NICS && survey != NULL && log->nics_used >= survey->node->nics)
-        return RSPN_RULED_OUT;
+        return bounced && (survey == NULL || survey->gpudirect) ? RSPN_SHOWN : RSPN_RULED_OUT;
     return RSPN_OPEN;
 }

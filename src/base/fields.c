@@ -124,6 +124,27 @@ bool rspn_fields_read(const rspn_value *map, const rspn_field *fields, void *tar
     return true;
 }
 
+static bool has_key(const rspn_field *fields, const char *key)
+{
+    for (; fields->key != NULL; fields++)
+        if (rspn_word_find(key, (const char *const[]){fields->key, NULL}) != RSPN_NONE)
+            return true;
+    return false;
+}
+
+bool rspn_fields_check_depth(const rspn_value *map, const rspn_field *outer,
+                             const rspn_field *inner, const char *section, rspn_error *err)
+{
+    if (map->kind != RSPN_MAP)
+        return true;
+    RSPN_EACH (child, map)
+        if (has_key(inner, child->key) && !has_key(outer, child->key))
+            return rspn_fail(err, "unknown-key", child->place,
+                             "`%s` belongs under `%s`" RSPN_HELP "indent it below `%s:`",
+                             child->key, section, section);
+    return true;
+}
+
 const rspn_value *rspn_field_given(const rspn_value *map, const char *key)
 {
     const rspn_value *value = rspn_value_get(map, key);

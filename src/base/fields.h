@@ -81,4 +81,8 @@ bool rspn_field_check_version(const rspn_value *root, rspn_error *err);
     rspn_fail(err, "not-supported", place, "%s is not simulated by this version" RSPN_HELP "%s",   \
               what, instead)
 
+/* Fails on a key of the inner section that stands in the outer map, as when its indent is lost. */
+bool rspn_fields_check_depth(const rspn_value *map, const rspn_field *outer,
+                             const rspn_field *inner, const char *section, rspn_error *err);
+
 #endif

@@ -37,6 +37,20 @@ void rspn_doubt_network_speed(const rspn_cluster_reader *in, const rspn_value *t
                                 bytes_per_s / GIGA, 8 * bytes_per_s / GIGA));
 }
 
+void rspn_doubt_pcie_speed(const rspn_cluster_reader *in, const rspn_value *typed,
+                           double bytes_per_s)
+{
+    double figure = 8 * bytes_per_s / GIGA;
+    if (typed == NULL || strstr(typed->text, "Gb") == NULL ||
+        !(is_about(figure, 32) || is_about(figure, 64)))
+        return;
+    rspn_warn(in->arena, in->findings, "bits-for-bytes", typed->place,
+              rspn_arena_printf(in->arena, "`%s` is %s, which is %s: PCIe is quoted in bytes",
+                                typed->key, typed->text, rspn_label_bytes_per_s(bytes_per_s).text),
+              rspn_arena_printf(in->arena, "write %.0fGB/s, or %.0fGB/s if you do mean that little",
+                                figure, figure / 8));
+}
+
 void rspn_doubt_nvlink_speed(const rspn_cluster_reader *in, const rspn_value *typed,
                              const rspn_node_group *group)
 {

@@ -64,7 +64,9 @@ bool rspn_cluster_spec_read(rspn_arena *arena, const rspn_catalog *catalog, cons
     *spec =
         (rspn_cluster_spec){.catalog = catalog, .constants = rspn_field_given(root, "constants")};
     rspn_cluster_reader in = {.arena = arena, .findings = findings, .spec = spec, .err = err};
-    return rspn_field_check_version(root, err) && rspn_fields_read(root, fields, spec, err) &&
+    return rspn_field_check_version(root, err) &&
+           rspn_fields_check_depth(root, fields, rspn_fabric_fields(), "fabric", err) &&
+           rspn_fields_read(root, fields, spec, err) &&
            rspn_fields_require(root, (const char *[]){"nodes", NULL}, err) &&
            refuse_unsimulated(root, err) && read_software(&in) &&
            rspn_read_nodes(&in, rspn_value_get(root, "nodes")) &&

@@ -17,12 +17,15 @@ bool rspn_read_constants(const rspn_cluster_reader *in, const char *section, rsp
                          void *entry);
 
 bool rspn_read_nodes(rspn_cluster_reader *in, const rspn_value *nodes);
+const rspn_field *rspn_fabric_fields(void);
 bool rspn_read_fabric(const rspn_cluster_reader *in, const rspn_value *fabric);
 bool rspn_read_faults(const rspn_cluster_reader *in, const rspn_value *faults);
 
 /* Warn of a speed that looks like bits taken for bytes, or two directions for one. */
 void rspn_doubt_network_speed(const rspn_cluster_reader *in, const rspn_value *typed,
                               double bytes_per_s);
+void rspn_doubt_pcie_speed(const rspn_cluster_reader *in, const rspn_value *typed,
+                           double bytes_per_s);
 void rspn_doubt_nvlink_speed(const rspn_cluster_reader *in, const rspn_value *typed,
                              const rspn_node_group *group);
 

@@ -180,6 +180,11 @@ static bool check_keys_apply(const rspn_cluster_reader *in, const rspn_value *ma
     return true;
 }
 
+const rspn_field *rspn_fabric_fields(void)
+{
+    return fields;
+}
+
 bool rspn_read_fabric(const rspn_cluster_reader *in, const rspn_value *fabric)
 {
     rspn_fabric_spec *spec = &in->spec->fabric;

@@ -139,6 +139,7 @@ static bool read_group(rspn_cluster_reader *in, const rspn_value *map, rspn_node
     if (in->usual_network == NULL)
         in->usual_network = type.network;
     rspn_doubt_network_speed(in, rspn_field_given(map, "nic_speed"), group->nic_bytes_per_s);
+    rspn_doubt_pcie_speed(in, rspn_field_given(map, "pcie_speed"), group->pcie_bytes_per_s);
     rspn_doubt_nvlink_speed(in, rspn_field_given(map, "nvlink_speed"), group);
     return read_members(in, map, group) && check_shape(map, group, in->err);
 }

@@ -83,7 +83,7 @@ static char *read_sender(rspn_log_reader *in, const char *start, char *mark, boo
         const char *kept = rspn_arena_text(in->arena, name, (size_t)(end - name));
         rspn_names_add(in->scratch, &in->hosts, kept);
         RSPN_PUSH(in->arena, in->log->hosts, kept);
-        RSPN_PUSH(in->scratch, in->devices_of_host, 0);
+        RSPN_PUSH(in->scratch, in->by_host, (rspn_host_use){0});
     }
     rspn_map_intern(in->scratch, &in->processes, pair(*host, pid), 0);
     return name;
@@ -99,7 +99,8 @@ static rspn_transport transport_of(const char *name)
 }
 
 /* "NAME/DEVICE(PROXY)/GDRDMA/Shared", where all after DEVICE is optional. */
-static void read_channel(rspn_log_reader *in, const char *via, int host, rspn_place place)
+static void read_channel(rspn_log_reader *in, const char *via, bool sends, int host,
+                         rspn_place place)
 {
     char name[48] = "";
     size_t length = strcspn(via, "/");
@@ -112,20 +113,34 @@ static void read_channel(rspn_log_reader *in, const char *via, int host, rspn_pl
         use->name = rspn_scan_keep(in->arena, name, length);
         use->place = place;
     }
-    use->gpudirect |= rspn_scan_has(via, "/GDRDMA");
+    bool gpudirect = rspn_scan_has(via, "/GDRDMA");
+    use->gpudirect |= gpudirect;
+    in->gpudirect[sends] |= gpudirect;
+    if (host == RSPN_NONE)
+        return;
+    rspn_host_use *own = &in->by_host.items[host];
+    own->gpudirect |= gpudirect;
+    own->channel_lines[sends]++;
+    own->channel_place = place;
     int fresh = in->devices.count;
-    if (host != RSPN_NONE &&
-        rspn_map_intern(in->scratch, &in->devices, pair(host, device), fresh) == fresh)
-        in->log->nics_used = rspn_max(in->log->nics_used, ++in->devices_of_host.items[host]);
+    own->nics_used +=
+        rspn_map_intern(in->scratch, &in->devices, pair(host, device), fresh) == fresh;
 }
 
 /* "[0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB eth0:10.0.0.1<0>" */
-static void read_devices(rspn_log_reader *in, const char *text, rspn_transport transport)
+static void read_devices(rspn_log_reader *in, const char *text, rspn_transport transport, int host,
+                         rspn_place place)
 {
     int count = 0;
     for (const char *at = text; (at = strchr(at, '[')) != NULL; at++)
         count += rspn_scan_count(at + 1) == count;
     in->uses[transport].nics_listed = rspn_max(in->uses[transport].nics_listed, count);
+    bool whole = rspn_scan_has(text, "OOB");
+    if (transport == RSPN_VIA_IB && whole && host != RSPN_NONE &&
+        count > in->by_host.items[host].nics_listed) {
+        in->by_host.items[host].nics_listed = count;
+        in->by_host.items[host].list_place = place;
+    }
     if (transport == RSPN_VIA_IB && count > 0 && *in->log->link_layer == '\0') {
         if (rspn_scan_has(text, "/IB"))
             in->log->link_layer = "infiniband";
@@ -152,13 +167,13 @@ static void read_network(rspn_log_reader *in, const char *text, int host, rspn_p
     const char *selected = rspn_scan_after(text, "Using network");
     const char *devices = rspn_scan_after(text, "Using");
     if (via != NULL)
-        read_channel(in, via, host, place);
+        read_channel(in, via, rspn_scan_has(text, "[send]"), host, place);
     else if (provider != NULL)
         read_provider(in, provider);
     else if (rspn_scan_starts(text, "NET/IB") && devices != NULL)
-        read_devices(in, devices, RSPN_VIA_IB);
+        read_devices(in, devices, RSPN_VIA_IB, host, place);
     else if (rspn_scan_starts(text, "NET/Socket") && devices != NULL)
-        read_devices(in, devices, RSPN_VIA_SOCKET);
+        read_devices(in, devices, RSPN_VIA_SOCKET, host, place);
     else if (selected != NULL && in->selected == RSPN_VIA_NOTHING) {
         in->log->network_name = rspn_scan_keep(in->arena, selected, strlen(selected));
         in->selected = transport_of(selected);
@@ -258,9 +273,43 @@ bool rspn_log_take(rspn_log_reader *in, char *line, rspn_place place)
     return true;
 }
 
+rspn_log_reader rspn_log_begin(rspn_arena *arena, rspn_arena *scratch)
+{
+    rspn_nccl_log *log = RSPN_NEW(arena, rspn_nccl_log, 1);
+    *log = (rspn_nccl_log){.nccl_version = "", .network_name = "", .link_layer = ""};
+    return (rspn_log_reader){.arena = arena, .scratch = scratch, .log = log};
+}
+
+/* Some hardware has GPUDirect in one direction only, and one line may have lost its end. */
+static bool lacks_gpudirect(const rspn_log_reader *in, const rspn_host_use *use)
+{
+    return !use->gpudirect && ((in->gpudirect[0] && use->channel_lines[0] > 1) ||
+                               (in->gpudirect[1] && use->channel_lines[1] > 1));
+}
+
+static void compare_hosts(const rspn_log_reader *in)
+{
+    rspn_nccl_log *log = in->log;
+    for (int i = 0; i < in->by_host.count; i++) {
+        const rspn_host_use *use = &in->by_host.items[i];
+        log->nics_used = rspn_max(log->nics_used, use->nics_used);
+        if (use->nics_used > 0 &&
+            (log->least_nics_used == 0 || use->nics_used < log->least_nics_used))
+            log->least_nics_used = use->nics_used;
+        if (log->without_gpudirect.name == NULL && lacks_gpudirect(in, use))
+            log->without_gpudirect =
+                (rspn_odd_host){log->hosts.items[i], use->nics_listed, use->channel_place};
+        if (log->with_fewer_nics.name == NULL && use->nics_listed > 0 &&
+            use->nics_listed < in->uses[RSPN_VIA_IB].nics_listed)
+            log->with_fewer_nics =
+                (rspn_odd_host){log->hosts.items[i], use->nics_listed, use->list_place};
+    }
+}
+
 void rspn_log_finish(rspn_log_reader *in)
 {
     rspn_nccl_log *log = in->log;
+    compare_hosts(in);
     for (int i = 0; i < RSPN_TRANSPORT_COUNT; i++)
         if (in->uses[i].channel_lines > in->uses[log->transport].channel_lines)
             log->transport = (rspn_transport)i;

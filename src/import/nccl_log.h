@@ -14,16 +14,27 @@ typedef struct {
     rspn_place place;
 } rspn_transport_use;
 
+typedef struct {
+    int nics_used, nics_listed;
+    int channel_lines[2]; /* that receive, that send */
+    bool gpudirect;
+    rspn_place channel_place, list_place;
+} rspn_host_use;
+
 /* Starts zeroed but for the first three members. */
 typedef struct {
     rspn_arena *arena, *scratch;
     rspn_nccl_log *log;
     rspn_names hosts, settings, warnings;
     rspn_map processes, devices; /* by host and pid; by host and device */
-    rspn_ints devices_of_host;
+    RSPN_VEC(rspn_host_use) by_host;
+    bool gpudirect[2]; /* on any host: to receive, to send */
     rspn_transport_use uses[RSPN_TRANSPORT_COUNT];
     rspn_transport selected; /* by the "Using network" line */
 } rspn_log_reader;
+
+/* For a log of its own. */
+rspn_log_reader rspn_log_begin(rspn_arena *arena, rspn_arena *scratch);
 
 /* Reads the messages in a line and cuts them off, leaving what another writer had put before them.
  * False if there were none. */

@@ -1,5 +1,6 @@
 /* What nccl-tests and rccl-tests print. Each line is known by a phrase anywhere in it, so that no
  * launcher's prefix needs to be known, and lines that say nothing known are passed over. */
+
 #include "base/numeric.h"
 #include "import/formats.h"
 #include "import/nccl_log.h"
@@ -20,6 +21,8 @@ typedef struct {
     const char *mentioned; /* the program named since the last rows; "" if several were */
     rspn_row_text open_row;
     bool row_is_open;
+    rspn_log_reader run_log; /* since the last run ended */
+    RSPN_VEC(char) line_copy;
 } reader;
 
 static rspn_place here(const reader *in)
@@ -47,12 +50,21 @@ static bool end_run(reader *in)
     return in->reached == NOTHING || rspn_run_finish(&in->draft, in->capture, in->err);
 }
 
+static void begin_run_log(reader *in)
+{
+    rspn_log_finish(&in->run_log);
+    in->run_log = rspn_log_begin(in->from->arena, in->from->scratch);
+}
+
 static bool enter(reader *in, part next, bool repeats)
 {
     if (in->reached == NOTHING || next < in->reached || (next == in->reached && !repeats)) {
         if (!end_run(in))
             return false;
+        if (in->reached != NOTHING && in->reached != CLOSING)
+            begin_run_log(in);
         in->draft = rspn_run_begin(in->from->arena, in->from->scratch, here(in));
+        in->draft.run.log = in->run_log.log;
         in->has_header = next <= PARAMETERS;
     }
     if (next < ROWS || in->reached != next)
@@ -223,12 +235,16 @@ static void share_facts(const rspn_source *source, rspn_capture *capture)
     const rspn_nccl_log *log = &capture->log;
     bool rccl =
         rspn_scan_has(source->text, "rccl-tests") || rspn_scan_has(source->text, "RCCL version");
-    for (int i = 0; i < capture->runs.count; i++) {
+    int count = capture->runs.count;
+    bool one_launch = count > 0 && capture->runs.items[0].log == capture->runs.items[count - 1].log;
+    for (int i = 0; i < count; i++) {
         rspn_measured_run *run = &capture->runs.items[i];
+        if (one_launch)
+            run->log = NULL;
         run->rccl = rccl || rspn_scan_has(run->gpu_name, "AMD");
         if (*run->nccl_version == '\0')
             run->nccl_version = log->nccl_version;
-        if (capture->runs.count > 1)
+        if (count > 1)
             continue;
         if (run->ranks == 0 && log->ranks >= run->least_ranks &&
             (run->most_ranks == 0 || log->ranks <= run->most_ranks))
@@ -253,20 +269,37 @@ bool rspn_nccl_tests_recognise(const rspn_reading *from)
     return false;
 }
 
+/* Taking the messages cuts them off the line, so the run's log gets a copy. */
+static void take_messages(reader *in, rspn_log_reader *file_log, char *line)
+{
+    if (!rspn_scan_has(line, "CCL "))
+        return;
+    int size = (int)strlen(line) + 1;
+    RSPN_RESERVE(in->from->scratch, in->line_copy, size);
+    memcpy(in->line_copy.items, line, (size_t)size);
+    rspn_log_take(&in->run_log, in->line_copy.items, here(in));
+    rspn_log_take(file_log, line, here(in));
+}
+
 bool rspn_nccl_tests_read(rspn_reading *from, rspn_capture *capture, rspn_error *err)
 {
     reader in = {.from = from,
                  .capture = capture,
                  .err = err,
-                 .lines = rspn_lines_begin(from->scratch, from->source)};
+                 .lines = rspn_lines_begin(from->scratch, from->source),
+                 .run_log = rspn_log_begin(from->arena, from->scratch)};
     rspn_log_reader log = {.arena = from->arena, .scratch = from->scratch, .log = &capture->log};
     for (char *line = NULL; (line = rspn_lines_next(&in.lines)) != NULL;) {
-        rspn_log_take(&log, line, here(&in));
+        take_messages(&in, &log, line);
+        bool was_closed = in.reached == CLOSING;
         if (!read_line(&in, line))
             return false;
+        if (in.reached == CLOSING && !was_closed)
+            begin_run_log(&in);
     }
     if (!end_run(&in))
         return false;
+    rspn_log_finish(&in.run_log);
     rspn_log_finish(&log);
     share_facts(from->source, capture);
     return capture->runs.count > 0 ||

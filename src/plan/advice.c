@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/label.h"
 #include "base/numeric.h"
@@ -9,12 +10,10 @@
 /* A smaller share of the step is not worth telling. */
 #define LEAST_GAIN 0.002
 
-enum { MOST_SETTINGS = 2 };
-
 typedef struct {
     const char *text;
-    const char *settings[MOST_SETTINGS];
-    int count, position;
+    rspn_settings settings;
+    int position;
     double step_s;
     bool fits;
 } change;
@@ -25,27 +24,43 @@ typedef struct {
     RSPN_VEC(change) changes;
 } ideas;
 
+/* To the change last proposed. */
+static void add_setting(ideas *list, const char *setting)
+{
+    if (setting != NULL)
+        RSPN_PUSH(list->arena, list->changes.items[list->changes.count - 1].settings, setting);
+}
+
 static void propose(ideas *list, const char *text, const char *setting, const char *second)
 {
-    change idea = {text, {setting, second}, second != NULL ? 2 : 1, list->changes.count, 0, false};
+    change idea = {.text = text, .position = list->changes.count};
     RSPN_PUSH(list->arena, list->changes, idea);
+    add_setting(list, setting);
+    add_setting(list, second);
+}
+
+static const char *doubled(rspn_arena *arena, const char *key, double bytes_per_s)
+{
+    return rspn_arena_printf(arena, "cluster.%s=%s", key,
+                             rspn_label_exact(2 * bytes_per_s, 1e9 / 8, "Gb/s").text);
 }
 
 static void propose_faster_links(ideas *list, const rspn_cluster_spec *spec)
 {
-    double nic_bytes_per_s = 0;
-    for (int i = 0; i < spec->groups.count; i++)
-        nic_bytes_per_s = fmax(nic_bytes_per_s, 2 * spec->groups.items[i].nic_bytes_per_s);
-    double port_bytes_per_s = 2 * spec->fabric.port_bytes_per_s;
-    propose(list,
-            rspn_arena_printf(list->arena, "double the network's speed, to %s a NIC",
-                              rspn_label_bits_per_s(nic_bytes_per_s).text),
-            rspn_arena_printf(list->arena, "cluster.nodes.nic_speed=%s",
-                              rspn_label_exact(nic_bytes_per_s, 1e9 / 8, "Gb/s").text),
-            port_bytes_per_s > 0
-                ? rspn_arena_printf(list->arena, "cluster.fabric.port_speed=%s",
-                                    rspn_label_exact(port_bytes_per_s, 1e9 / 8, "Gb/s").text)
-                : NULL);
+    rspn_arena *arena = list->arena;
+    double nic_bytes_per_s = spec->groups.items[0].nic_bytes_per_s;
+    if (spec->groups.count == 1)
+        propose(list,
+                rspn_arena_printf(arena, "double the network's speed, to %s a NIC",
+                                  rspn_label_bits_per_s(2 * nic_bytes_per_s).text),
+                doubled(arena, "nodes.nic_speed", nic_bytes_per_s), NULL);
+    else
+        propose(list, "double the network's speed", NULL, NULL);
+    for (int i = 0; spec->groups.count > 1 && i < spec->groups.count; i++)
+        add_setting(list, doubled(arena, rspn_arena_printf(arena, "nodes.%d.nic_speed", i),
+                                  spec->groups.items[i].nic_bytes_per_s));
+    if (spec->fabric.port_bytes_per_s > 0)
+        add_setting(list, doubled(arena, "fabric.port_speed", spec->fabric.port_bytes_per_s));
 }
 
 static void propose_for_cluster(ideas *list)
@@ -68,7 +83,10 @@ static void propose_for_cluster(ideas *list)
         propose(list, "give each leaf as many uplinks as NICs",
                 rspn_arena_printf(list->arena, "cluster.fabric.leaf.up=%d", fabric->leaf_down),
                 NULL);
-    if (!spec->groups.items[0].gpudirect)
+    bool bounces = false;
+    for (int i = 0; i < spec->groups.count; i++)
+        bounces |= !spec->groups.items[i].gpudirect;
+    if (bounces)
         propose(list, "turn GPUDirect RDMA on", "cluster.nodes.gpudirect=true", NULL);
     if (fabric->kind != RSPN_EXPLICIT)
         propose_faster_links(list, spec);
@@ -79,7 +97,7 @@ static void propose_trades(ideas *list, const rspn_placed_job *job)
 {
     static const rspn_axis axes[] = {RSPN_TP, RSPN_PP, RSPN_DP};
     const int degrees[] = {job->spec.tp, job->spec.pp, job->spec.dp};
-    int domain = rspn_node_of(list->base->graph, job->gpus[0])->group->domain;
+    int domain = rspn_first_island_size(list->base->graph, job->gpus, rspn_job_gpus(&job->spec));
     for (int from = 0; from < RSPN_COUNT(axes); from++) {
         for (int to = 0; to < RSPN_COUNT(axes); to++) {
             if (from == to || degrees[from] % 2 != 0 ||
@@ -145,8 +163,8 @@ static bool try_change(const ideas *list, change *idea)
     rspn_arena *scratch = rspn_arena_child(list->arena);
     rspn_scenario varied;
     rspn_error obstacle;
-    bool possible =
-        rspn_scenario_vary(scratch, list->base, idea->settings, idea->count, &varied, &obstacle);
+    bool possible = rspn_scenario_vary(scratch, list->base, idea->settings.items,
+                                       idea->settings.count, &varied, &obstacle);
     idea->fits = possible && rspn_job_fits(varied.graph, &varied.jobs[0]);
     possible = possible && (idea->fits || varied.graph != list->base->graph) &&
                rspn_scenario_step_s(scratch, &varied, &idea->step_s, &obstacle);
@@ -163,7 +181,17 @@ static int best_first(const void *left, const void *right)
     return a->step_s != b->step_s ? rspn_order(a->step_s, b->step_s) : a->position - b->position;
 }
 
-static void add_change(rspn_arena *arena, rspn_value *list, const change *idea, double step_s)
+static bool sets_same_key(const change *idea, const char *setting)
+{
+    for (int i = 0; i < idea->settings.count; i++)
+        if (strncmp(idea->settings.items[i], setting, strcspn(setting, "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+/* With the chosen settings too, or `--set` would choose them anew and give another step. */
+static void add_change(rspn_arena *arena, rspn_value *list, const change *idea,
+                       const rspn_settings *chosen, double step_s)
 {
     rspn_value *item = rspn_add(arena, list, NULL, RSPN_MAP);
     rspn_add_text(arena, item, "change", idea->text);
@@ -171,8 +199,11 @@ static void add_change(rspn_arena *arena, rspn_value *list, const change *idea, 
     rspn_add_number(arena, item, "gain", 1 - idea->step_s / step_s);
     rspn_add_flag(arena, item, "fits", idea->fits);
     rspn_value *settings = rspn_add(arena, item, "set", RSPN_LIST);
-    for (int i = 0; i < idea->count; i++)
-        rspn_add_text(arena, settings, NULL, idea->settings[i]);
+    for (int i = 0; i < idea->settings.count; i++)
+        rspn_add_text(arena, settings, NULL, idea->settings.items[i]);
+    for (int i = 0; i < chosen->count; i++)
+        if (!sets_same_key(idea, chosen->items[i]))
+            rspn_add_text(arena, settings, NULL, chosen->items[i]);
 }
 
 void rspn_advise(const rspn_answer *answer, const rspn_scenario *base, double step_s)
@@ -187,11 +218,12 @@ void rspn_advise(const rspn_answer *answer, const rspn_scenario *base, double st
             list.changes.items[tried++] = list.changes.items[i];
     if (tried > 1)
         qsort(list.changes.items, (size_t)tried, sizeof(change), best_first);
+    rspn_settings chosen = rspn_chosen_settings(answer->scratch, &base->jobs[0].spec);
     rspn_value *advice = rspn_value_get(answer->root, "advice");
     rspn_value *no_gain = rspn_value_get(answer->root, "no_gain");
     for (int i = 0; i < tried; i++) {
         const change *idea = &list.changes.items[i];
         bool helps = (idea->fits && !fits) || idea->step_s < step_s * (1 - LEAST_GAIN);
-        add_change(answer->arena, helps ? advice : no_gain, idea, step_s);
+        add_change(answer->arena, helps ? advice : no_gain, idea, &chosen, step_s);
     }
 }

@@ -4,7 +4,6 @@
 
 #include "base/numeric.h"
 #include "train/layout.h"
-#include "train/memory.h"
 
 enum { MICRO_BATCHES_PER_GPU = 2, WIDEST_USUAL_TP = 8 };
 
@@ -18,11 +17,16 @@ typedef struct {
     double least_bytes;       /* of best, while none fits */
 } search;
 
+/* Llama 3 405B's, on 16,384 GPUs. Training converges worse with much more. */
+#define MOST_USUAL_TOKENS 0x1p24
+
 static void default_batch(rspn_job_spec *job)
 {
+    double round = (double)job->dp * job->micro_batch;
+    double rounds = fmin((double)MICRO_BATCHES_PER_GPU * job->tp * job->pp,
+                         floor(MOST_USUAL_TOKENS / job->sequence / round));
     if (job->global_batch == 0)
-        job->global_batch = (int)fmin(RSPN_MOST_BATCH, (double)MICRO_BATCHES_PER_GPU *
-                                                           job->micro_batch * rspn_job_gpus(job));
+        job->global_batch = (int)fmin(RSPN_MOST_BATCH, round * fmax(1, rounds));
 }
 
 /* As many replicas as the GPUs hold and the batch divides among. */
@@ -41,7 +45,7 @@ static bool consider(search *work, const rspn_job_spec *job, bool *fits, rspn_er
 {
     rspn_placed_job placed = {*job, work->gpus->items};
     *fits = rspn_job_fits(work->graph, &placed);
-    double bytes = rspn_memory_needed(job).total_bytes;
+    double bytes = rspn_fullest_stage(work->graph, &placed).needed.total_bytes;
     if (!*fits && work->best_tokens_per_s == 0 && bytes < work->least_bytes) {
         work->best = *job;
         work->least_bytes = bytes;
@@ -61,14 +65,20 @@ static bool try_pipelines(search *work, const rspn_job_spec *given, int tp, rspn
 {
     int lanes = work->gpus->count / tp;
     int deepest = rspn_min(lanes, given->pp > 0 ? given->pp : given->model.layers);
-    bool fits = false;
-    for (int pp = rspn_max(1, given->pp); pp <= deepest && !fits; pp++) {
+    int most_used =
+        0; /* by a layout that fits; a deeper one is tried only if it idles fewer GPUs */
+    for (int pp = rspn_max(1, given->pp); pp <= deepest; pp++) {
         /* A count of nodes with no good divisor is better served with a few left idle. */
         bool usual = lanes % pp == 0 || (pp & (pp - 1)) == 0 || given->pp > 0;
         rspn_job_spec job = filled(*given, tp, pp, work->gpus->count);
         rspn_error broken_rule;
-        if (usual && rspn_layout_check(&job, &broken_rule) && !consider(work, &job, &fits, err))
+        if (!usual || rspn_job_gpus(&job) <= most_used || !rspn_layout_check(&job, &broken_rule))
+            continue;
+        bool fits = false;
+        if (!consider(work, &job, &fits, err))
             return false;
+        if (fits)
+            most_used = rspn_job_gpus(&job);
     }
     return true;
 }
@@ -78,8 +88,9 @@ static bool try_layouts(search *work, const rspn_job_spec *given, rspn_error *er
     if (given->tp > 0)
         return try_pipelines(work, given, given->tp, err);
     const rspn_node_group *node = rspn_node_of(work->graph, work->gpus->items[0])->group;
-    for (int tp = 1; tp <= rspn_min(WIDEST_USUAL_TP, node->domain); tp++)
-        if (node->domain % tp == 0 && (node->gpus % tp == 0 || tp % node->gpus == 0) &&
+    int island = rspn_first_island_size(work->graph, work->gpus->items, work->gpus->count);
+    for (int tp = 1; tp <= rspn_min(WIDEST_USUAL_TP, island); tp++)
+        if (island % tp == 0 && (node->gpus % tp == 0 || tp % node->gpus == 0) &&
             !try_pipelines(work, given, tp, err))
             return false;
     return true;

@@ -13,6 +13,20 @@
 
 enum { LOADS_PER_LEVEL = 2 };
 
+/* "h100", or "h100 and a100-40gb". */
+static const char *gpu_models(rspn_arena *arena, const rspn_graph *graph,
+                              const rspn_placed_job *job)
+{
+    rspn_names seen = {0};
+    const char *text = "";
+    for (int rank = 0; rank < rspn_job_gpus(&job->spec); rank++) {
+        const char *name = rspn_node_of(graph, job->gpus[rank])->group->gpu.name;
+        if (rspn_names_add(arena, &seen, name))
+            text = rspn_arena_printf(arena, "%s%s%s", text, rank > 0 ? " and " : "", name);
+    }
+    return text;
+}
+
 static void describe_nodes(const rspn_answer *answer, rspn_value *map, const rspn_graph *graph,
                            const rspn_placed_job *job)
 {
@@ -21,7 +35,7 @@ static void describe_nodes(const rspn_answer *answer, rspn_value *map, const rsp
         if (graph->devices.items[job->gpus[rank]].index == 0)
             RSPN_PUSH(answer->scratch, nodes, graph->devices.items[job->gpus[rank]].node);
     rspn_add_number(answer->arena, map, "gpus", rspn_job_gpus(&job->spec));
-    rspn_add_text(answer->arena, map, "gpu", rspn_node_of(graph, job->gpus[0])->group->gpu.name);
+    rspn_add_text(answer->arena, map, "gpu", gpu_models(answer->scratch, graph, job));
     rspn_add_text(answer->arena, map, "nodes",
                   rspn_nodes_name(answer->scratch, graph, nodes.items, nodes.count));
 }
@@ -83,11 +97,12 @@ static void describe_throughput(rspn_arena *arena, rspn_value *map, const rspn_g
 static void describe_memory(rspn_arena *arena, rspn_value *map, const rspn_graph *graph,
                             const rspn_placed_job *job)
 {
-    rspn_memory memory = rspn_memory_needed(&job->spec);
+    rspn_memory_use use = rspn_fullest_stage(graph, job);
+    rspn_memory memory = use.needed;
     rspn_add_number(arena, map, "memory_bytes", round(memory.total_bytes));
     rspn_add_flag(arena, map, "fits", rspn_job_fits(graph, job));
     rspn_value *parts = rspn_add(arena, map, "memory", RSPN_MAP);
-    rspn_add_number(arena, parts, "available_bytes", rspn_memory_available(graph, job));
+    rspn_add_number(arena, parts, "available_bytes", use.available_bytes);
     rspn_add_number(arena, parts, "stage", memory.stage);
     rspn_add_number(arena, parts, "weights_bytes", round(memory.weights_bytes));
     rspn_add_number(arena, parts, "gradients_bytes", round(memory.gradients_bytes));

@@ -5,7 +5,6 @@
 
 #include "base/override.h"
 #include "train/layout.h"
-#include "train/memory.h"
 
 static bool vary_cluster(rspn_arena *arena, const char *const *settings, int count,
                          const rspn_graph **graph, rspn_error *err)
@@ -25,19 +24,37 @@ static bool vary_cluster(rspn_arena *arena, const char *const *settings, int cou
            rspn_graph_build(arena, spec, NULL, graph, err);
 }
 
+rspn_settings rspn_chosen_settings(rspn_arena *arena, const rspn_job_spec *spec)
+{
+    const struct {
+        const char *section, *key;
+        int value;
+    } counts[] = {{"parallel", "tp", spec->tp},
+                  {"parallel", "pp", spec->pp},
+                  {"parallel", "dp", spec->dp},
+                  {"batch", "global", spec->global_batch}};
+    rspn_settings chosen = {0};
+    for (int i = 0; i < RSPN_COUNT(counts); i++)
+        if (rspn_field_given(rspn_field_given(spec->document, counts[i].section), counts[i].key) ==
+            NULL)
+            RSPN_PUSH(arena, chosen,
+                      rspn_arena_printf(arena, "job.%s.%s=%d", counts[i].section, counts[i].key,
+                                        counts[i].value));
+    if (spec->recompute != RSPN_RECOMPUTE_NONE &&
+        rspn_field_given(spec->document, "recompute") == NULL)
+        RSPN_PUSH(
+            arena, chosen,
+            rspn_arena_printf(arena, "job.recompute=%s", rspn_recompute_names[spec->recompute]));
+    return chosen;
+}
+
 static bool vary_job(rspn_arena *arena, const rspn_catalog *catalog, const char *const *settings,
                      int count, rspn_job_spec *spec, rspn_error *err)
 {
-    const char *chosen[] = {
-        rspn_arena_printf(arena, "job.parallel.tp=%d", spec->tp),
-        rspn_arena_printf(arena, "job.parallel.pp=%d", spec->pp),
-        rspn_arena_printf(arena, "job.parallel.dp=%d", spec->dp),
-        rspn_arena_printf(arena, "job.batch.global=%d", spec->global_batch),
-        rspn_arena_printf(arena, "job.recompute=%s", rspn_recompute_names[spec->recompute]),
-    };
+    rspn_settings chosen = rspn_chosen_settings(arena, spec);
     rspn_value *document = rspn_value_new(arena, RSPN_NULL);
     rspn_value_assign(arena, document, spec->document);
-    return rspn_override(arena, document, "job", chosen, RSPN_COUNT(chosen), err) &&
+    return rspn_override(arena, document, "job", chosen.items, chosen.count, err) &&
            rspn_override(arena, document, "job", settings, count, err) &&
            rspn_job_spec_read(arena, catalog, document, spec, err) && rspn_layout_check(spec, err);
 }
@@ -64,16 +81,41 @@ bool rspn_scenario_step_s(rspn_arena *arena, const rspn_scenario *scenario, doub
     return done;
 }
 
-double rspn_memory_available(const rspn_graph *graph, const rspn_placed_job *job)
+int rspn_first_island_size(const rspn_graph *graph, const int *gpus, int count)
+{
+    int size = 1;
+    while (size < count && rspn_same_island(graph, gpus[0], gpus[size]))
+        size++;
+    return size;
+}
+
+static double least_memory_bytes(const rspn_graph *graph, const rspn_placed_job *job, int stage)
 {
     double least_bytes = INFINITY;
-    for (int rank = 0; rank < rspn_job_gpus(&job->spec); rank++)
-        least_bytes =
-            fmin(least_bytes, rspn_node_of(graph, job->gpus[rank])->group->gpu.memory_bytes);
+    for (int replica = 0; replica < job->spec.dp; replica++) {
+        for (int tensor = 0; tensor < job->spec.tp; tensor++) {
+            int gpu = job->gpus[rspn_rank_of(&job->spec, tensor, replica, stage)];
+            least_bytes = fmin(least_bytes, rspn_node_of(graph, gpu)->group->gpu.memory_bytes);
+        }
+    }
     return least_bytes;
+}
+
+rspn_memory_use rspn_fullest_stage(const rspn_graph *graph, const rspn_placed_job *job)
+{
+    rspn_memory_use fullest = {.available_bytes = 1};
+    for (int stage = 0; stage < job->spec.pp; stage++) {
+        rspn_memory_use use = {rspn_stage_memory(&job->spec, stage),
+                               least_memory_bytes(graph, job, stage)};
+        if (use.needed.total_bytes / use.available_bytes >
+            fullest.needed.total_bytes / fullest.available_bytes)
+            fullest = use;
+    }
+    return fullest;
 }
 
 bool rspn_job_fits(const rspn_graph *graph, const rspn_placed_job *job)
 {
-    return rspn_memory_needed(&job->spec).total_bytes <= rspn_memory_available(graph, job);
+    rspn_memory_use use = rspn_fullest_stage(graph, job);
+    return use.needed.total_bytes <= use.available_bytes;
 }

@@ -3,6 +3,9 @@
 #define RSPN_PLAN_SCENARIO_H
 
 #include "step/step.h"
+#include "train/memory.h"
+
+typedef RSPN_VEC(const char *) rspn_settings;
 
 typedef struct {
     const rspn_graph *graph;
@@ -20,8 +23,19 @@ bool rspn_scenario_vary(rspn_arena *arena, const rspn_scenario *base, const char
 bool rspn_scenario_step_s(rspn_arena *arena, const rspn_scenario *scenario, double *step_s,
                           rspn_error *err);
 
-/* The memory of the job's smallest GPU. */
-double rspn_memory_available(const rspn_graph *graph, const rspn_placed_job *job);
+/* Settings for what was chosen because the job's file left it open. */
+rspn_settings rspn_chosen_settings(rspn_arena *arena, const rspn_job_spec *spec);
+
+/* How many of these GPUs, from the first on, NVLink joins. */
+int rspn_first_island_size(const rspn_graph *graph, const int *gpus, int count);
+
+typedef struct {
+    rspn_memory needed;
+    double available_bytes;
+} rspn_memory_use;
+
+/* The stage that fills its smallest GPU the most. */
+rspn_memory_use rspn_fullest_stage(const rspn_graph *graph, const rspn_placed_job *job);
 bool rspn_job_fits(const rspn_graph *graph, const rspn_placed_job *job);
 
 #endif

@@ -29,6 +29,12 @@ static void explain_choices(const rspn_answer *answer, const rspn_job_spec *give
         rspn_assume(answer,
                     rspn_arena_printf(scratch, "%s: the global batch was chosen, as %s sequences.",
                                       job->name, rspn_label_count(job->global_batch).text));
+    const rspn_value *model = rspn_value_get(given->document, "model");
+    if (!job->model.gated && rspn_field_given(model, "gated") == NULL)
+        rspn_assume(answer, rspn_arena_printf(scratch,
+                                              "%s: the feed-forward layers have two matrices; for "
+                                              "three, as with SwiGLU, give `gated: true`.",
+                                              job->name));
     if (gpus > rspn_job_gpus(job))
         rspn_assume(answer,
                     rspn_arena_printf(scratch, "%s: the last %s of its nodes' GPUs are idle.",
@@ -38,15 +44,20 @@ static void explain_choices(const rspn_answer *answer, const rspn_job_spec *give
 static void warn_if_too_big(const rspn_answer *answer, const rspn_graph *graph,
                             const rspn_placed_job *job)
 {
-    if (!rspn_job_fits(graph, job))
-        rspn_warn(answer->arena, answer->findings, "does-not-fit",
-                  rspn_job_place(&job->spec, "parallel", NULL),
-                  rspn_arena_printf(
-                      answer->scratch, "%s needs %s on a GPU that has %s; it is timed all the same",
-                      job->spec.name,
-                      rspn_label_bytes(rspn_memory_needed(&job->spec).total_bytes).text,
-                      rspn_label_bytes(rspn_memory_available(graph, job)).text),
-                  "raise tp or pp, lower the micro-batch, or use `recompute: full`");
+    if (rspn_job_fits(graph, job))
+        return;
+    rspn_memory_use use = rspn_fullest_stage(graph, job);
+    const char *fix = job->spec.recompute != RSPN_RECOMPUTE_FULL
+                          ? "raise tp or pp, or use `recompute: full`"
+                      : job->spec.micro_batch > 1 ? "raise tp or pp, or lower the micro-batch"
+                                                  : "raise tp or pp, on more GPUs if need be";
+    rspn_warn(answer->arena, answer->findings, "does-not-fit",
+              rspn_job_place(&job->spec, "parallel", NULL),
+              rspn_arena_printf(answer->scratch,
+                                "%s needs %s on a GPU that has %s; it is timed all the same",
+                                job->spec.name, rspn_label_bytes(use.needed.total_bytes).text,
+                                rspn_label_bytes(use.available_bytes).text),
+              fix);
 }
 
 static bool place_jobs(const rspn_answer *answer, const simulation *request,

@@ -53,9 +53,10 @@ static void put_verdict(rspn_buffer *out, const rspn_value *run)
     const char *verdict = rspn_value_text(run, "verdict");
     if (*verdict == '\0')
         return;
-    const char *word = strcmp(verdict, "slow") == 0   ? "SLOW"
-                       : strcmp(verdict, "fast") == 0 ? "Faster than expected"
-                                                      : "Healthy";
+    const char *word = strcmp(verdict, "slow") == 0     ? "SLOW"
+                       : strcmp(verdict, "fast") == 0   ? "Faster than expected"
+                       : strcmp(verdict, "uneven") == 0 ? "SLOW at some sizes"
+                                                        : "Healthy";
     rspn_buffer_printf(out, "%s: the largest sizes take %.2f times the simulated time.\n", word,
                        rspn_value_number(run, "slowdown"));
     const rspn_value *causes = rspn_value_find(run, "causes");
@@ -146,7 +147,7 @@ void rspn_view_calibrate(const rspn_page *page)
 {
     const rspn_value *root = page->root;
     if (rspn_value_find(root, "cluster") == NULL) {
-        rspn_buffer_put(page->out, "Not calibrated: a run looks faulty.\n");
+        rspn_buffer_put(page->out, "Not calibrated.\n");
         return;
     }
     rspn_buffer_printf(page->out,

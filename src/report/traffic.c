@@ -5,11 +5,12 @@ static void put_crossovers(rspn_buffer *out, const rspn_value *crossovers)
 {
     if (rspn_value_first(crossovers) == NULL)
         return;
-    rspn_table table = rspn_table_make(out, "# ", "><");
-    rspn_table_heading(&table, "nodes|the ring is faster than the tree");
+    rspn_table table = rspn_table_make(out, "# ", ">><");
+    rspn_table_heading(&table, "nodes|NVLink domains|the ring is faster than the tree");
     RSPN_EACH (item, crossovers) {
         const rspn_value *from = rspn_value_find(item, "ring_from_bytes");
         rspn_table_text(&table, RSPN_SHOW_COUNT(item, "nodes"));
+        rspn_table_text(&table, RSPN_SHOW_COUNT(item, "domains"));
         if (from->kind == RSPN_NULL)
             rspn_table_text(&table, "not even at 64 GiB");
         else if (from->number == 0)

@@ -34,25 +34,19 @@ static double activations_bytes(const rspn_job_spec *job, int stage)
     return rspn_stage_lead(job, stage) * micro_batch + recomputed;
 }
 
-rspn_memory rspn_memory_needed(const rspn_job_spec *job)
+rspn_memory rspn_stage_memory(const rspn_job_spec *job, int stage)
 {
-    rspn_memory fullest = {0};
-    for (int stage = 0; stage < job->pp; stage++) {
-        double parameters = rspn_stage_parameters(job, stage);
-        rspn_memory memory = {
-            .stage = stage,
-            .weights_bytes = VALUE_BYTES * parameters,
-            .gradients_bytes = job->stack.gradient_bytes * parameters,
-            .optimizer_bytes =
-                ADAM_BYTES * parameters / (job->sharding == RSPN_SHARD_OPTIMIZER ? job->dp : 1),
-            .activations_bytes = activations_bytes(job, stage),
-            .reserved_bytes = job->stack.reserved_bytes,
-        };
-        memory.total_bytes = memory.weights_bytes + memory.gradients_bytes +
-                             memory.optimizer_bytes + memory.activations_bytes +
-                             memory.reserved_bytes;
-        if (memory.total_bytes > fullest.total_bytes)
-            fullest = memory;
-    }
-    return fullest;
+    double parameters = rspn_stage_parameters(job, stage);
+    rspn_memory memory = {
+        .stage = stage,
+        .weights_bytes = VALUE_BYTES * parameters,
+        .gradients_bytes = job->stack.gradient_bytes * parameters,
+        .optimizer_bytes =
+            ADAM_BYTES * parameters / (job->sharding == RSPN_SHARD_OPTIMIZER ? job->dp : 1),
+        .activations_bytes = activations_bytes(job, stage),
+        .reserved_bytes = job->stack.reserved_bytes,
+    };
+    memory.total_bytes = memory.weights_bytes + memory.gradients_bytes + memory.optimizer_bytes +
+                         memory.activations_bytes + memory.reserved_bytes;
+    return memory;
 }

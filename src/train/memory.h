@@ -1,4 +1,4 @@
-/* What a job keeps on one GPU of its fullest stage. */
+/* What a job keeps on one GPU of a stage. */
 #ifndef RSPN_TRAIN_MEMORY_H
 #define RSPN_TRAIN_MEMORY_H
 
@@ -10,6 +10,6 @@ typedef struct {
     double total_bytes;
 } rspn_memory;
 
-rspn_memory rspn_memory_needed(const rspn_job_spec *job);
+rspn_memory rspn_stage_memory(const rspn_job_spec *job, int stage);
 
 #endif

@@ -10,7 +10,8 @@ enum { FROM, TO, BYTES, START };
 static const char *const from_names[] = {"src", "source", "from", NULL};
 static const char *const to_names[] = {"dst", "dest", "destination", "to", NULL};
 static const char *const bytes_names[] = {"bytes", "size", "size_bytes", NULL};
-static const char *const start_names[] = {"start_s", "start", "start (s)", NULL};
+static const char *const start_names[] = {"start_s",    "start",        "start (s)",
+                                          "start_time", "start_time_s", NULL};
 
 static const rspn_column columns[] = {
     [FROM] = {from_names, false},
@@ -22,7 +23,9 @@ static const rspn_column columns[] = {
 static bool read_amount(rspn_typed cell, rspn_unit unit, double most, double *out, rspn_error *err)
 {
     if (*cell.text == '\0')
-        return rspn_fail(err, "missing-key", cell.place, "this row has no %s", cell.what);
+        return rspn_fail(err, "missing-key", cell.place,
+                         "this row has no %s" RSPN_HELP "fill the cell in, with 0 if that is meant",
+                         cell.what);
     if (!rspn_quantity_parse(cell, unit, out, err))
         return false;
     if (*out < 0 || *out > most)

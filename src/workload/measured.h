@@ -14,6 +14,42 @@ typedef struct {
     int line;
 } rspn_measured_row;
 
+typedef enum {
+    RSPN_VIA_NOTHING,
+    RSPN_VIA_IB,
+    RSPN_VIA_OFI,
+    RSPN_VIA_SOCKET,
+    RSPN_VIA_OTHER
+} rspn_transport;
+
+/* A host that lacks what others in the same log have. */
+typedef struct {
+    const char *name; /* NULL if there is none */
+    int nics_listed;
+    rspn_place place;
+} rspn_odd_host;
+
+/* NCCL_DEBUG=INFO lines, alone or among a benchmark's. */
+typedef struct {
+    bool present;
+    const char *nccl_version;
+    int ranks, nodes; /* of the largest communicator */
+    rspn_hosts hosts; /* that wrote lines */
+    int channels;
+    rspn_transport transport; /* of the channels between nodes */
+    rspn_place transport_place;
+    const char *network_name; /* as printed: "IBext", "AWS Libfabric" */
+    const char *link_layer; /* "infiniband", "roce", "efa" or "slingshot", where the log shows it */
+    bool gpudirect;         /* those channels use it */
+    int nics_listed;        /* for one host, in its "NET/... Using" line */
+    int nics_used;          /* distinct devices in one host's channel lines: the most of any host */
+    int least_nics_used;    /* the same, the fewest of any host that has such lines */
+    rspn_odd_host without_gpudirect, with_fewer_nics;
+    bool nvls, collnet;              /* available and set up */
+    RSPN_VEC(const char *) settings; /* "NCCL_ALGO=Ring", each once */
+    RSPN_VEC(const char *) warnings; /* the distinct NCCL WARN messages, the first few */
+} rspn_nccl_log;
+
 /* One run of nccl-tests or rccl-tests. */
 typedef struct {
     rspn_place place;
@@ -31,37 +67,11 @@ typedef struct {
     const char *gpu_name; /* as printed: "NVIDIA H100 80GB HBM3" */
     const char *nccl_version;
     bool rccl;
-    bool wrong;       /* in any row, or by the closing "Out of bounds" line */
-    bool cut_off;     /* it has its header, and ends before its closing lines */
-    int dropped_rows; /* begun, and not readable to their end */
+    bool wrong;               /* in any row, or by the closing "Out of bounds" line */
+    bool cut_off;             /* it has its header, and ends before its closing lines */
+    int dropped_rows;         /* begun, and not readable to their end */
+    const rspn_nccl_log *log; /* its part of the file's log; NULL if that is all of it */
     RSPN_VEC(rspn_measured_row) rows;
 } rspn_measured_run;
-
-typedef enum {
-    RSPN_VIA_NOTHING,
-    RSPN_VIA_IB,
-    RSPN_VIA_OFI,
-    RSPN_VIA_SOCKET,
-    RSPN_VIA_OTHER
-} rspn_transport;
-
-/* NCCL_DEBUG=INFO lines, alone or among a benchmark's. */
-typedef struct {
-    bool present;
-    const char *nccl_version;
-    int ranks, nodes; /* of the largest communicator */
-    rspn_hosts hosts; /* that wrote lines */
-    int channels;
-    rspn_transport transport; /* of the channels between nodes */
-    rspn_place transport_place;
-    const char *network_name; /* as printed: "IBext", "AWS Libfabric" */
-    const char *link_layer; /* "infiniband", "roce", "efa" or "slingshot", where the log shows it */
-    bool gpudirect;         /* those channels use it */
-    int nics_listed;        /* for one host, in its "NET/... Using" line */
-    int nics_used;          /* distinct devices in one host's channel lines: the most of any host */
-    bool nvls, collnet;     /* available and set up */
-    RSPN_VEC(const char *) settings; /* "NCCL_ALGO=Ring", each once */
-    RSPN_VEC(const char *) warnings; /* the distinct NCCL WARN messages, the first few */
-} rspn_nccl_log;
 
 #endif

@@ -70,6 +70,9 @@ static bool refuse_unsimulated(const rspn_value *root, rspn_error *err)
         const char *what, *instead;
     } limits[] = {
         {"model", "experts", zero, NULL, "a mixture of experts", "give a dense model"},
+        {"model", "expert_ffn", zero, NULL, "a mixture of experts", "give a dense model"},
+        {"model", "top_k", zero, NULL, "a mixture of experts", "give a dense model"},
+        {"parallel", "expert_tp", one, NULL, "expert parallelism", "write `expert_tp: 1`"},
         {"parallel", "cp", one, NULL, "context parallelism", "write `cp: 1`"},
         {"parallel", "ep", one, NULL, "expert parallelism", "write `ep: 1`"},
         {"parallel", "virtual_stages", one, NULL, "an interleaved pipeline",
@@ -199,6 +202,8 @@ bool rspn_job_spec_read(rspn_arena *arena, const rspn_catalog *catalog, const rs
                             .document = root};
     const rspn_value *batch = rspn_field_given(root, "batch");
     if (!rspn_field_check_version(root, err) || !refuse_unsimulated(root, err) ||
+        !rspn_fields_check_depth(root, job_fields, parallel_fields, "parallel", err) ||
+        !rspn_fields_check_depth(root, job_fields, batch_fields, "batch", err) ||
         !rspn_fields_read(root, job_fields, spec, err) ||
         !rspn_fields_require(root, (const char *[]){"model", NULL}, err) ||
         !read_model(catalog, rspn_value_get(root, "model"), &spec->model, err) ||

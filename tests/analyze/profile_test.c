@@ -25,7 +25,7 @@ static const char *saved(rspn_arena *arena, const char *content)
 }
 
 /* What all_reduce_perf would print on that cluster, with 2% of noise, after the given log lines. */
-static const char *measured_on(rspn_arena *arena, const char *truth, int nodes, const char *log)
+static char *printed_on(rspn_arena *arena, const char *truth, int nodes, const char *log)
 {
     const rspn_cluster *cluster = cluster_of(truth);
     rspn_buffer out = {.arena = arena};
@@ -47,7 +47,12 @@ static const char *measured_on(rspn_arena *arena, const char *truth, int nodes, 
         rspn_buffer_printf(&out, "%.0f %.0f float sum -1 %s %s\n", bytes, bytes / 4, half, half);
     }
     rspn_buffer_put(&out, "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 1\n");
-    return saved(arena, rspn_buffer_text(&out));
+    return rspn_buffer_text(&out);
+}
+
+static const char *measured_on(rspn_arena *arena, const char *truth, int nodes, const char *log)
+{
+    return saved(arena, printed_on(arena, truth, nodes, log));
 }
 
 static const rspn_result *profiled(const char *cluster, const char *path)
@@ -90,6 +95,7 @@ TEST(each_planted_fault_is_among_the_causes_named)
         {"nodes: {type: dgx-h100, count: 4, gpudirect: false}", "gpudirect-off", 4},
         {"nodes: {type: dgx-h100, count: 4, nics: 1}", "fewer-nics", 4},
         {NODES "faults: {nic: 'node2:nic5', speed: 100Gb/s}", "slow-link", 4},
+        {NODES "faults: {nic: 'node1:nic2', speed: 25Gb/s}", "slow-link", 4},
         {NODES "fabric: {kind: fat-tree, leaf: {down: 8, up: 8}, routing: ecmp}", "hash-collisions",
          4},
         {NODES "fabric: {kind: fat-tree, leaf: {down: 8, up: 8}, port_speed: 133Gb/s}",
@@ -106,11 +112,12 @@ TEST(each_planted_fault_is_among_the_causes_named)
     }
 }
 
+#define BOUNCED "nodes: {type: dgx-h100, count: 4, gpudirect: false}"
 #define CHANNEL "node0:1:2 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/"
 
 TEST(a_log_shows_a_cause_or_rules_it_out)
 {
-    const char *bounced = "nodes: {type: dgx-h100, count: 4, gpudirect: false}";
+    const char *bounced = BOUNCED;
     assert_string_equal(
         complaints(profiled(NODES, measured_on(arena, bounced, 4, CHANNEL "IB/0\n"))),
         "gpudirect-off ");
@@ -125,6 +132,53 @@ TEST(a_log_shows_a_cause_or_rules_it_out)
     assert_string_equal(
         complaints(profiled(NODES, saved(arena, "node0:1:2 [0] NCCL INFO Using network Socket\n"))),
         "");
+}
+
+#define OTHER_CHANNEL "node2:1:2 [0] NCCL INFO Channel 00/0 : 16[0] -> 8[0] [send] via NET/IB/0\n"
+
+TEST(each_run_of_a_file_has_its_own_log)
+{
+    const char *good = printed_on(arena, NODES, 4, CHANNEL "IB/0/GDRDMA\n");
+    const char *bad = printed_on(arena, BOUNCED, 4, CHANNEL "IB/0\n");
+    assert_string_equal(
+        complaints(profiled(NODES, saved(arena, rspn_arena_printf(arena, "%s%s", good, bad)))),
+        "gpudirect-off ");
+    assert_string_equal(
+        complaints(profiled(NODES, saved(arena, rspn_arena_printf(arena, "%s%s", bad, good)))),
+        "gpudirect-off ");
+}
+
+TEST(a_host_that_differs_is_named)
+{
+    const rspn_result *result =
+        profiled(NODES, saved(arena, CHANNEL "IB/0/GDRDMA\n" OTHER_CHANNEL OTHER_CHANNEL));
+    assert_string_equal(words(result, "findings[0].message"),
+                        "the log shows that GPUDirect RDMA is off on node2");
+    assert_string_equal(
+        complaints(profiled(NODES, saved(arena, CHANNEL "IB/0/GDRDMA\n" OTHER_CHANNEL))), "");
+    result = profiled(
+        NODES,
+        saved(arena, "node0:1:2 [0] NCCL INFO NET/IB : Using [0]a:1/IB [1]b:1/IB ; OOB eth0\n"
+                     "node3:1:2 [0] NCCL INFO NET/IB : Using [0]a:1/IB ; OOB eth0\n"));
+    assert_string_equal(complaints(result), "fewer-nics ");
+    assert_contains(words(result, "findings[0].message"), "on node3");
+}
+
+TEST(a_stall_at_the_small_sizes_is_no_health)
+{
+    const char *path = measured_on(arena, NODES "constants: {gpu: {launch: 900us}}", 4, "");
+    const rspn_result *result = profiled(NODES, path);
+    assert_string_equal(words(result, "runs[0].verdict"), "uneven");
+    assert_string_equal(complaints(result), "slow-at-some-sizes ");
+}
+
+TEST(a_host_is_found_without_its_domain)
+{
+    const char *truth = NODES "faults: {nic: 'node1:nic5', speed: 100Gb/s}";
+    const char *cluster = "nodes: {type: dgx-h100, names: 'node[2-3].lab,node[0-1].lab'}\nfaults: "
+                          "{nic: 'node1.lab:nic5', speed: 100Gb/s}";
+    assert_string_equal(
+        words(profiled(cluster, measured_on(arena, truth, 2, "")), "runs[0].verdict"), "healthy");
 }
 
 TEST(a_described_fault_is_no_shortfall)
@@ -202,8 +256,22 @@ TEST(a_fault_is_not_absorbed)
     assert_contains(complaints(result), "fault-not-calibrated");
 }
 
-RUN(CASE(a_healthy_run_is_left_alone), CASE(each_planted_fault_is_among_the_causes_named),
-    CASE(a_log_shows_a_cause_or_rules_it_out), CASE(a_described_fault_is_no_shortfall),
+TEST(neither_is_a_stall_nor_another_cluster)
+{
+    const rspn_result *result = calibrated(arena, "{nodes: {type: dgx-h100, count: 4, nic_speed: "
+                                                  "200Gb/s}, constants: {gpu: {launch: 900us}}}");
+    assert_null(rspn_result_text(result, "cluster"));
+    assert_contains(complaints(result), "no-fit");
+    result = calibrated(arena, NODES);
+    assert_null(rspn_result_text(result, "cluster"));
+    assert_contains(complaints(result), "other-cluster");
+}
+
+RUN(CASE(each_run_of_a_file_has_its_own_log), CASE(a_host_that_differs_is_named),
+    CASE(a_stall_at_the_small_sizes_is_no_health), CASE(a_host_is_found_without_its_domain),
+    CASE(neither_is_a_stall_nor_another_cluster), CASE(a_healthy_run_is_left_alone),
+    CASE(each_planted_fault_is_among_the_causes_named), CASE(a_log_shows_a_cause_or_rules_it_out),
+    CASE(a_described_fault_is_no_shortfall),
     CASE(without_a_cluster_the_header_is_followed_and_a_shortfall_only_noted),
     CASE(failed_runs_say_so), CASE(constants_fitted_on_four_nodes_predict_sixteen),
     CASE(a_fault_is_not_absorbed))

@@ -18,6 +18,20 @@ static const rspn_result *advised(const char *cluster_yaml, const char *job_yaml
     return kept(result);
 }
 
+static void check_settings(const char *cluster, const char *job, const rspn_result *result,
+                           const char *list)
+{
+    for (int i = 0; i < rspn_result_count(result, list); i++) {
+        const char *settings[8];
+        int count = rspn_result_count(result, text("%s[%d].set", list, i));
+        assert_between(count, 1, RSPN_COUNT(settings));
+        for (int k = 0; k < count; k++)
+            settings[k] = words(result, "%s[%d].set[%d]", list, i, k);
+        assert_near(number(advised(cluster, job, settings, count), "jobs[0].step_s"),
+                    number(result, "%s[%d].step_s", list, i), 1e-12);
+    }
+}
+
 TEST(advice_is_what_its_settings_give)
 {
     const char *cluster =
@@ -28,17 +42,40 @@ TEST(advice_is_what_its_settings_give)
     const rspn_result *result = advised(cluster, job, NULL, 0);
     assert_string_equal(words(result, "advice[0].change"), "repair the faults");
     assert_true(rspn_result_count(result, "advice") >= 3);
-    for (int i = 0; i < rspn_result_count(result, "advice"); i++) {
-        const char *settings[2];
-        int count = rspn_result_count(result, text("advice[%d].set", i));
-        for (int k = 0; k < count; k++)
-            settings[k] = words(result, "advice[%d].set[%d]", i, k);
-        double step_s = number(result, "advice[%d].step_s", i);
-        assert_near(number(advised(cluster, job, settings, count), "jobs[0].step_s"), step_s,
-                    1e-12);
-        assert_between(step_s, i > 0 ? number(result, "advice[%d].step_s", i - 1) : 0,
+    check_settings(cluster, job, result, "advice");
+    for (int i = 0; i < rspn_result_count(result, "advice"); i++)
+        assert_between(number(result, "advice[%d].step_s", i),
+                       i > 0 ? number(result, "advice[%d].step_s", i - 1) : 0,
                        number(result, "jobs[0].step_s"));
-    }
+}
+
+TEST(advice_keeps_a_chosen_layout_and_covers_every_group)
+{
+    const char *cluster = "nodes: [{type: dgx-h100, count: 2}, {type: dgx-h100, count: 2, "
+                          "nic_speed: 25Gb/s, gpudirect: false}]";
+    const rspn_result *result = advised(cluster, "model: llama3-8b", NULL, 0);
+    check_settings(cluster, "model: llama3-8b", result, "advice");
+    check_settings(cluster, "model: llama3-8b", result, "no_gain");
+    assert_contains(rendered(result, RSPN_FORMAT_JSON), "cluster.nodes.1.nic_speed=50Gb/s");
+    assert_contains(rendered(result, RSPN_FORMAT_JSON), "cluster.nodes.gpudirect=true");
+}
+
+TEST(each_stage_must_fit_its_own_gpus)
+{
+    const char *cluster = "nodes: [{type: dgx-h100, count: 4}, {gpu: a100-40gb, count: 4}]";
+    const char *job = "{model: llama3-70b, recompute: full, batch: {global: 64}, parallel: {tp: 8, "
+                      "dp: 4, stage_layers: ";
+    const rspn_result *result = simulated(cluster, text("%s[62, 18]}}", job));
+    assert_near(number(result, "jobs[0].fits"), 1, 0);
+    assert_string_equal(words(result, "jobs[0].gpu"), "h100 and a100-40gb");
+    assert_near(number(simulated(cluster, text("%s[18, 62]}}", job)), "jobs[0].fits"), 0, 0);
+}
+
+TEST(a_deeper_pipeline_is_chosen_over_idle_gpus)
+{
+    const rspn_result *result = simulated("nodes: {type: dgx-h100, count: 24}",
+                                          "{model: llama3-70b, batch: {global: 512}}");
+    assert_near(number(result, "jobs[0].gpus"), 192, 0);
 }
 
 TEST(a_job_that_does_not_fit_is_timed_and_told_what_would)
@@ -92,6 +129,8 @@ TEST(jobs_take_the_first_free_nodes)
     assert_string_equal(err.code, "node-taken");
 }
 
-RUN(CASE(advice_is_what_its_settings_give),
+RUN(CASE(advice_keeps_a_chosen_layout_and_covers_every_group),
+    CASE(each_stage_must_fit_its_own_gpus), CASE(a_deeper_pipeline_is_chosen_over_idle_gpus),
+    CASE(advice_is_what_its_settings_give),
     CASE(a_job_that_does_not_fit_is_timed_and_told_what_would),
     CASE(an_open_layout_fills_the_cluster_and_fits), CASE(jobs_take_the_first_free_nodes))

@@ -49,16 +49,16 @@ TEST(memory_by_hand)
                       "{global: 64, sequence: 512},"
                       " parallel: {tp: 2, pp: 4, dp: 8";
     double parameters = 2 * (12 * 1024 * 1024 / 2.0 + 2 * 1024) + 8 * 1024;
-    rspn_memory memory = rspn_memory_needed(&job_of(text("%s}}", job))->spec);
+    rspn_memory memory = rspn_stage_memory(&job_of(text("%s}}", job))->spec, 0);
     assert_int_equal(memory.stage, 0);
     assert_near(memory.weights_bytes + memory.gradients_bytes, 6 * parameters, 0);
     assert_near(memory.optimizer_bytes, 12 * parameters / 8, 0);
     assert_near(memory.activations_bytes, 4 * 2 * 32.0 * 512 * 1024 / 2, 0);
     assert_near(
-        rspn_memory_needed(&job_of(text("%s, sharding: none}}", job))->spec).optimizer_bytes,
+        rspn_stage_memory(&job_of(text("%s, sharding: none}}", job))->spec, 0).optimizer_bytes,
         12 * parameters, 0);
     assert_near(
-        rspn_memory_needed(&job_of(text("%s}, recompute: full}", job))->spec).activations_bytes,
+        rspn_stage_memory(&job_of(text("%s}, recompute: full}", job))->spec, 0).activations_bytes,
         (4 * 2 * 2.0 + 30) * 512 * 1024 / 2, 0);
 }
 
