@@ -85,9 +85,9 @@ static candidate try_suspect(rspn_arena *arena, const rspn_series *healthy, rspn
         agreement fit;
         rspn_error obstacle;
         if (variant != NULL && compare(scratch, edited, &fit, &obstacle) &&
-            fit.misfit + RARITY * kind < best.score)
+            fit.misfit + RARITY * (int)kind < best.score)
             best = (candidate){kind, rspn_arena_string(arena, variant), fit,
-                               fit.misfit + RARITY * kind};
+                               fit.misfit + RARITY * (int)kind};
         rspn_arena_free(scratch);
         if (variant == NULL)
             return best;

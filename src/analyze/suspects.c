@@ -82,7 +82,7 @@ static const char *slow_one_link(rspn_arena *arena, const rspn_series *healthy, 
         return NULL;
     const rspn_graph *graph = healthy->benchmark.communicator.router->graph;
     const rspn_ints *gpus = &healthy->benchmark.selection.gpus;
-    int nic = rspn_nics_near(graph, gpus->items[nth % 2 * (gpus->count / 2)]).first;
+    int nic = rspn_nics_near(graph, gpus->items[nth % 2 == 0 ? 0 : gpus->count / 2]).first;
     double bytes_per_s = survey_of(healthy)->node->nic_bytes_per_s / (2 << nth / 2);
     add_nic_fault(arena, edited, graph, nic, bytes_per_s);
     return rspn_arena_printf(arena, "one NIC at %s", rspn_label_bits_per_s(bytes_per_s).text);

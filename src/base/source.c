@@ -9,25 +9,23 @@
 
 #include "base/buffer.h"
 
-typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG } encoding;
-
 typedef struct {
     const unsigned char *at, *end;
-    encoding encoding;
+    rspn_encoding encoding;
 } decoder;
 
 enum { REPLACEMENT = 0xFFFD, DROPPED = 0x110000 };
 
 /* Without a byte-order mark, UTF-16 shows by the NUL beside an ASCII first character. */
-static encoding detect(const unsigned char *bytes, size_t length)
+rspn_encoding rspn_encoding_of(const unsigned char *bytes, size_t length)
 {
     if (length < 2)
-        return UTF8;
+        return RSPN_UTF8;
     if ((bytes[0] == 0xFF && bytes[1] == 0xFE) || (bytes[0] != 0 && bytes[1] == 0))
-        return UTF16_LITTLE;
+        return RSPN_UTF16_LITTLE;
     if ((bytes[0] == 0xFE && bytes[1] == 0xFF) || (bytes[0] == 0 && bytes[1] != 0))
-        return UTF16_BIG;
-    return UTF8;
+        return RSPN_UTF16_BIG;
+    return RSPN_UTF8;
 }
 
 static uint32_t next_unit(decoder *in)
@@ -38,7 +36,7 @@ static uint32_t next_unit(decoder *in)
     }
     uint32_t first = *in->at++;
     uint32_t second = *in->at++;
-    return in->encoding == UTF16_LITTLE ? second << 8 | first : first << 8 | second;
+    return in->encoding == RSPN_UTF16_LITTLE ? second << 8 | first : first << 8 | second;
 }
 
 static uint32_t next_utf16(decoder *in)
@@ -130,11 +128,11 @@ bool rspn_source_decode(rspn_arena *arena, const char *name, const char *bytes, 
                         const rspn_source **out, rspn_error *err)
 {
     const unsigned char *start = (const unsigned char *)bytes;
-    decoder in = {start, start + length, detect(start, length)};
+    decoder in = {start, start + length, rspn_encoding_of(start, length)};
     rspn_buffer text = {.arena = arena};
     RSPN_RESERVE(arena, text.bytes, length + 1);
     for (uint32_t last = 0; in.at < in.end;) {
-        uint32_t point = straighten(in.encoding == UTF8 ? next_utf8(&in) : next_utf16(&in));
+        uint32_t point = straighten(in.encoding == RSPN_UTF8 ? next_utf8(&in) : next_utf16(&in));
         if (point == 0)
             return rspn_fail(err, "not-text", rspn_place_named(arena, name),
                              "this is not a text file" RSPN_HELP

@@ -6,6 +6,11 @@
 
 enum { RSPN_MOST_FILE_BYTES = 256 << 20 };
 
+typedef enum { RSPN_UTF8, RSPN_UTF16_LITTLE, RSPN_UTF16_BIG } rspn_encoding;
+
+/* From the start of a file. */
+rspn_encoding rspn_encoding_of(const unsigned char *bytes, size_t length);
+
 /* Takes UTF-8, UTF-16 and Windows-1252 with any line ends. Drops byte-order marks and invisible
  * characters, and straightens the quotes, dashes and spaces that word processors put in. */
 bool rspn_source_decode(rspn_arena *arena, const char *name, const char *bytes, size_t length,

@@ -12,11 +12,9 @@
 
 enum { CHUNK_BYTES = 256 << 10 };
 
-typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG } encoding;
-
 typedef struct rspn_input_state {
     gzFile file;
-    encoding encoding;
+    rspn_encoding encoding;
     uint64_t read_bytes;
     unsigned char raw[CHUNK_BYTES];
     char text[CHUNK_BYTES / 2 * 3 + 1];
@@ -27,17 +25,6 @@ static void release(void *object)
     state *in = object;
     if (in->file != NULL)
         gzclose(in->file);
-}
-
-static encoding detect(const unsigned char *bytes, size_t length)
-{
-    if (length < 2)
-        return UTF8;
-    if ((bytes[0] == 0xFF && bytes[1] == 0xFE) || (bytes[0] != 0 && bytes[1] == 0))
-        return UTF16_LITTLE;
-    if ((bytes[0] == 0xFE && bytes[1] == 0xFF) || (bytes[0] == 0 && bytes[1] != 0))
-        return UTF16_BIG;
-    return UTF8;
 }
 
 /* Nothing that we read lies outside the basic plane, so a surrogate need not find its pair. */
@@ -60,8 +47,8 @@ static char *put_unit(char *to, unsigned unit)
 static size_t convert(state *in, size_t length)
 {
     char *to = in->text;
-    size_t high = in->encoding == UTF16_LITTLE;
-    if (in->encoding == UTF8) {
+    size_t high = in->encoding == RSPN_UTF16_LITTLE;
+    if (in->encoding == RSPN_UTF8) {
         for (size_t i = 0; i < length; i++) {
             *to = (char)in->raw[i];
             to += in->raw[i] != 0;
@@ -111,7 +98,7 @@ bool rspn_input_next(rspn_input *input, rspn_error *err)
         return false;
     size_t bytes = length > 0 ? (size_t)length : 0;
     if (in->read_bytes == 0)
-        in->encoding = detect(in->raw, bytes);
+        in->encoding = rspn_encoding_of(in->raw, bytes);
     in->read_bytes += bytes;
     if (in->read_bytes > (uint64_t)RSPN_MOST_STREAMED_GIB << 30)
         return rspn_fail(err, "over-limit", input->place,
