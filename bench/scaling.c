@@ -8,7 +8,7 @@
 
 #include <railspine/railspine.h>
 
-enum { REPEATS = 5 };
+enum { REPEATS = 9 };
 
 #define MOST_GROWTH 15.0
 #define MOST_BYTES 0x1p30
@@ -85,11 +85,18 @@ static cost run_once(workload work)
     return spent;
 }
 
-static cost measure(workload work)
+/* A sample is the mean of so many runs. Short and long samples cannot be compared by their best,
+ * since only a short one can miss all of a shared machine's busy moments. */
+static cost measure(workload work, int runs)
 {
     cost best = {INFINITY, INFINITY};
     for (int i = 0; i < REPEATS; i++) {
-        cost spent = run_once(work);
+        cost spent = {0, 0};
+        for (int run = 0; run < runs; run++) {
+            cost once = run_once(work);
+            spent = (cost){spent.seconds + once.seconds / runs,
+                           fmax(spent.peak_bytes, once.peak_bytes)};
+        }
         best = (cost){fmin(best.seconds, spent.seconds), fmin(best.peak_bytes, spent.peak_bytes)};
     }
     printf("%-12s %-9s %6d GPUs %-12s %8.3f s %7.1f MiB\n", work.model, work.routing, work.gpus,
@@ -100,8 +107,8 @@ static cost measure(workload work)
 
 static bool grows_in_step(const char *routing)
 {
-    cost small = measure((workload){"llama3-70b", routing, 1024, 4, false});
-    cost large = measure((workload){"llama3-70b", routing, 10240, 4, false});
+    cost small = measure((workload){"llama3-70b", routing, 1024, 4, false}, 10);
+    cost large = measure((workload){"llama3-70b", routing, 10240, 4, false}, 1);
     double time_growth = large.seconds / small.seconds;
     double memory_growth = large.peak_bytes / small.peak_bytes;
     printf("  10x the GPUs: %.1fx the time, %.1fx the memory (target: at most %.0fx)\n",
@@ -113,8 +120,9 @@ int main(void)
 {
     bool met = grows_in_step("adaptive");
     met = grows_in_step("ecmp") && met;
-    measure((workload){"llama3-405b", "adaptive", 16384, 16, false});
-    met = measure((workload){"llama3-405b", "adaptive", 16384, 16, true}).peak_bytes < MOST_BYTES &&
+    measure((workload){"llama3-405b", "adaptive", 16384, 16, false}, 1);
+    met = measure((workload){"llama3-405b", "adaptive", 16384, 16, true}, 1).peak_bytes <
+              MOST_BYTES &&
           met;
     puts(met ? "Every target is met, 16,384 GPUs in under 1 GiB among them."
              : "A target is MISSED.");

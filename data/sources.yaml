@@ -10,6 +10,7 @@ flash-attention: "Share of peak reached by FlashAttention-2 on A100 (50-73%, arX
 llama3: "The Llama 3 Herd of Models (arXiv 2407.21783), table 3"
 framing: "Arithmetic on the protocol's headers at its usual MTU"
 fitted: "Fitted by bench/fit.c on the public measurements that docs/accuracy.md names"
+a100-ramp: "Within what bench/fit.c leaves open, and chosen for the one-node A100 runs of microsoft/superbenchmark (docs/accuracy.md)"
 held-out: "Measured by `bench/fit.c --hold-out`, with each source left out of the fit in turn"
 alps: "The peak of all-reduce on 4 to 32 nodes of CSCS Alps, 94 GB/s on 100 GB/s of NICs"
 together: "Peak bus bandwidth on 2 to 46 B200 nodes (togethercomputer/together-nccl-tests)"

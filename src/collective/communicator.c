@@ -66,6 +66,10 @@ bool rspn_communicator_prepare(rspn_communicator *communicator, rspn_op op, doub
         for (rspn_protocol_kind protocol = 0; protocol < RSPN_PROTOCOL_COUNT; protocol++) {
             if (!admits(&communicator->survey, op, choice, algorithm, protocol))
                 continue;
+            /* PAT has n log n connections, which are not routed unless it could win. */
+            if (algorithm == RSPN_PAT && out->plan != NULL &&
+                rspn_pat_floor_s(out->plan, bytes) > out->visible_s)
+                continue;
             rspn_plan **plan = &communicator->plans[op][algorithm];
             if (*plan == NULL &&
                 !rspn_plan_build(communicator->router, communicator->ranks, &communicator->survey,

@@ -169,6 +169,15 @@ bool rspn_is_latency_bound(const rspn_transfer *transfer)
            transfer->alone_s / 2;
 }
 
+double rspn_pat_floor_s(const rspn_plan *ring, double bytes)
+{
+    const rspn_cluster_spec *spec = ring->survey.spec;
+    double moving_s = bytes * ring->visible_s_per_byte /
+                      (spec->protocols[RSPN_SIMPLE].efficiency * spec->library.pat_efficiency);
+    return moving_s + ramp_s(&spec->library,
+                             ring->survey.node->gpu.ramp_s + spec->fabric.network.ramp_s, moving_s);
+}
+
 double rspn_enqueue_s(const rspn_plan *plan, int gpus_per_process)
 {
     const rspn_library *library = &plan->survey.spec->library;

@@ -38,4 +38,7 @@ bool rspn_is_latency_bound(const rspn_transfer *transfer);
  * cannot follow each other faster. */
 double rspn_enqueue_s(const rspn_plan *plan, int gpus_per_process);
 
+/* PAT cannot be faster than this, since it puts the same bytes through the NICs as the ring. */
+double rspn_pat_floor_s(const rspn_plan *ring, double bytes);
+
 #endif

@@ -4,11 +4,16 @@
  * number, so the NICs of a leaf come down by different spines. */
 #include <assert.h>
 
+#include "base/map.h"
 #include "base/numeric.h"
 #include "route/fabric.h"
 
+/* Bounds the memory of the remembered next hops, in links. */
+enum { MOST_REMEMBERED = 1 << 22 };
+
 struct rspn_walker {
-    rspn_ints choices;
+    rspn_map starts;       /* in `choices`, by switch and destination cell */
+    rspn_ints choices;     /* each set of next hops: its count, and then its links */
     int *addresses;        /* by network cable to a NIC */
     uint64_t *digit_sizes; /* by tier: the product of the uplink counts below it */
 };
@@ -51,20 +56,39 @@ struct rspn_walker *rspn_walker_new(const rspn_router *router)
     return walker;
 }
 
-static const rspn_ints *next_hops(const rspn_router *router, int at, rspn_compass compass)
+static void list_next_hops(const rspn_router *router, int at, int cell, rspn_ints *choices)
 {
     const rspn_graph *graph = router->graph;
-    rspn_ints *choices = &router->walker->choices;
+    rspn_compass compass = rspn_compass_to(router->pools, cell);
     rspn_span ports = rspn_ports_of(graph, at);
     int nearer = rspn_compass_distance(compass, rspn_cell_of(router->pools, at)) - 1;
-    choices->count = 0;
+    int start = choices->count;
+    RSPN_PUSH(router->arena, *choices, 0);
     for (int i = 0; i < ports.count; i++) {
         int peer = rspn_link_to(graph, ports.items[i]);
         if (peer >= graph->first[RSPN_SWITCH] && rspn_link_rate(graph, ports.items[i]) > 0 &&
             rspn_compass_distance(compass, rspn_cell_of(router->pools, peer)) == nearer)
             RSPN_PUSH(router->arena, *choices, ports.items[i]);
     }
-    return choices;
+    choices->items[start] = choices->count - start - 1;
+}
+
+/* Valid until the next call. */
+static rspn_span next_hops(const rspn_router *router, int at, int cell)
+{
+    struct rspn_walker *walker = router->walker;
+    uint64_t key = (uint64_t)at << 32 | (uint64_t)cell;
+    int start = rspn_map_find(&walker->starts, key);
+    if (start == RSPN_NONE) {
+        start = walker->choices.count;
+        list_next_hops(router, at, cell, &walker->choices);
+        if (start < MOST_REMEMBERED)
+            rspn_map_intern(router->arena, &walker->starts, key, start);
+        else
+            walker->choices.count = start;
+    }
+    return (rspn_span){.items = walker->choices.items + start + 1,
+                       .count = walker->choices.items[start]};
 }
 
 static uint64_t address_digit(const rspn_router *router, int arrival, int link)
@@ -82,13 +106,12 @@ double rspn_walk(rspn_router *router, int leaf, int arrival, uint64_t hash, doub
     int last = rspn_link_from(graph, arrival);
     double latency_s = 0;
     for (int at = leaf; at != last;) {
-        const rspn_ints *choices = next_hops(
-            router, at, rspn_compass_to(router->pools, rspn_cell_of(router->pools, last)));
-        assert(choices->count > 0);
+        rspn_span choices = next_hops(router, at, rspn_cell_of(router->pools, last));
+        assert(choices.count > 0);
         uint64_t pick = router->options.routing == RSPN_ECMP
                             ? rspn_hash(hash, (uint64_t)at)
-                            : address_digit(router, arrival, choices->items[0]);
-        int link = choices->items[pick % (uint64_t)choices->count];
+                            : address_digit(router, arrival, choices.items[0]);
+        int link = choices.items[pick % (uint64_t)choices.count];
         rspn_ledger_link(&router->ledger, link, weight);
         latency_s += rspn_link_cable(graph, link)->latency_s;
         at = rspn_link_to(graph, link);

@@ -174,7 +174,23 @@ TEST(a_prediction_says_whether_measurements_back_it)
     }
 }
 
-RUN(CASE(the_default_is_what_the_hardware_allows), CASE(what_cannot_run_says_why),
+TEST(pat_is_passed_over_only_where_it_would_lose)
+{
+    const rspn_cluster *cluster = cluster_of("nodes: {type: dgx-h100, count: 100}");
+    for (int nodes = 2; nodes <= 100; nodes = 3 * nodes + 1) {
+        for (int power = 10; power <= 34; power++) {
+            rspn_collective_options options = {.nodes = nodes, .gpus_per_node = 1};
+            double chosen_s =
+                number(timed(cluster, "all_gather", exp2(power), options), "rows[0].time_s");
+            options.algorithm = "pat";
+            assert_true(chosen_s <= number(timed(cluster, "all_gather", exp2(power), options),
+                                           "rows[0].time_s"));
+        }
+    }
+}
+
+RUN(CASE(pat_is_passed_over_only_where_it_would_lose),
+    CASE(the_default_is_what_the_hardware_allows), CASE(what_cannot_run_says_why),
     CASE(nvls_moves_nine_eighths_of_the_buffer),
     CASE(a_broadcast_is_no_faster_than_its_root_can_send), CASE(framing_follows_the_mtu),
     CASE(host_memory_is_paid_for), CASE(a_send_loses_channels_as_the_communicator_grows),
