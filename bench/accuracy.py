@@ -141,10 +141,34 @@ def print_b200_peaks(folder: Path) -> None:
                   f"GB/s measured, {found / 1e9:.0f} simulated")
 
 
+def print_steps(folder: Path, scratch: Path) -> None:
+    """Of the published steps, those that use only what the model covers."""
+    found = []
+    for row in table(folder / "steps.csv"):
+        if (row["framework"], row["experts"], row["cp"], row["virtual_stages"],
+                row["tp_overlap"]) != ("megatron", "0", "1", "1", "0"):
+            continue
+        job = {key: row[key] for key in ("precision", "recompute", "flash_attention")} | {
+            "model": {key: row[key] for key in
+                      ("layers", "hidden", "heads", "kv_heads", "ffn", "gated", "vocab")},
+            "parallel": {key: row[key] for key in
+                         ("tp", "pp", "dp", "sharding", "sequence_parallel")},
+            "batch": {"global": row["global_batch"], "micro": row["micro_batch"],
+                      "sequence": row["sequence"]}}
+        (scratch / "job.json").write_text(json.dumps(job))
+        nodes = {"nodes": str(int(row["gpus"]) // int(row["gpus_per_node"]))}
+        step_s = ask("simulate", "-", scratch / "job.json", "--no-advice",
+                     given=cluster_of(row | nodes))["jobs"][0]["step_s"]
+        found.append(step_s / float(row["step_s"]) - 1)
+        print(f"| {row['run']} | {found[-1]:+.0%} |")
+    print(f"{len(found)} steps: median {statistics.median(found):+.0%}")
+
+
 def main(folder: Path) -> int:
     print_uncalibrated(folder)
     print_b200_peaks(folder)
     with tempfile.TemporaryDirectory() as scratch:
+        print_steps(folder, Path(scratch))
         print_calibrated(folder, "polaris", 2, Path(scratch))
         error = statistics.median(print_calibrated(folder, "alps", 4, Path(scratch)))
     print(f"Alps, 8 to 32 nodes from 1 MiB, calibrated on 2 and 4: median error {error:.1%}"

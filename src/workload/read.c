@@ -72,7 +72,7 @@ static bool refuse_unsimulated(const rspn_value *root, rspn_error *err)
         {"model", "experts", zero, NULL, "a mixture of experts", "give a dense model"},
         {"model", "expert_ffn", zero, NULL, "a mixture of experts", "give a dense model"},
         {"model", "top_k", zero, NULL, "a mixture of experts", "give a dense model"},
-        {"parallel", "expert_tp", one, NULL, "expert parallelism", "write `expert_tp: 1`"},
+
         {"parallel", "cp", one, NULL, "context parallelism", "write `cp: 1`"},
         {"parallel", "ep", one, NULL, "expert parallelism", "write `ep: 1`"},
         {"parallel", "virtual_stages", one, NULL, "an interleaved pipeline",
@@ -159,7 +159,11 @@ static bool read_parallel(rspn_arena *arena, const rspn_value *map, rspn_job_spe
                           rspn_error *err)
 {
     static const rspn_field layers_field = {.key = "stage_layers", RSPN_AS_COUNT(0, 4096)};
-    if (!rspn_fields_read(map, parallel_fields, spec, err) ||
+    /* A dense model has no experts to split, so any degree will do. */
+    static const rspn_field expert_field = {.key = "expert_tp", AS_DEGREE};
+    const rspn_value *expert_tp = rspn_field_given(map, "expert_tp");
+    if ((expert_tp != NULL && !rspn_field_read(expert_tp, &expert_field, &(int){0}, err)) ||
+        !rspn_fields_read(map, parallel_fields, spec, err) ||
         !read_order(rspn_field_given(map, "order"), spec->order, err))
         return false;
     const rspn_value *stages = rspn_field_given(map, "stage_layers");

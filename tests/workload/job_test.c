@@ -12,7 +12,7 @@ TEST(mistakes_are_named_with_their_line)
     } cases[] = {
         {"model: llama3-7b", "unknown-name", 1, "did you mean"},
         {MODEL "tp: 8", "unknown-key", 2, "under `parallel`"},
-        {MODEL "parallel: {expert_tp: 2}", "not-supported", 2, "expert"},
+        {MODEL "parallel: {expert_tp: 0}", "out-of-range", 2, "expert_tp"},
         {MODEL "paralel: {tp: 2}", "unknown-key", 2, "`parallel`"},
         {MODEL "parallel:\n  tp: 0", "out-of-range", 3, "at least 1"},
         {MODEL "parallel:\n  dp: 1\n  tp: 6", "bad-layout", 4, "32 attention heads use tp 4 or 8"},
