@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/numeric.h"
 
@@ -218,4 +219,30 @@ double roll_real(dice *source, double low, double high)
 int roll(dice *source, int low, int high)
 {
     return (int)floor(roll_real(source, low, high + 1.0));
+}
+
+void assert_named(const rspn_error *err, const char *file, const mistake *expected)
+{
+    assert_string_equal(err->code, expected->code);
+    assert_string_equal(err->file, file);
+    assert_int_equal(err->line, expected->line);
+    assert_contains(text("%s %s", err->message, err->help), expected->part);
+}
+
+static void remove_file(void *path)
+{
+    unlink(path);
+}
+
+const char *saved_bytes(rspn_arena *arena, const void *bytes, size_t length)
+{
+    const char *folder = getenv("TMPDIR");
+    char *path =
+        rspn_arena_printf(arena, "%s/railspine-test-XXXXXX", folder != NULL ? folder : "/tmp");
+    int file = mkstemp(path);
+    assert_true(file >= 0);
+    rspn_arena_defer(arena, remove_file, path);
+    assert_int_equal(write(file, bytes, length), length);
+    assert_int_equal(close(file), 0);
+    return path;
 }

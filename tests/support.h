@@ -53,6 +53,16 @@ const rspn_cluster *cluster_of(const char *yaml);
 const rspn_job *job_of(const char *yaml);
 rspn_error cluster_error(const char *yaml);
 
+typedef struct {
+    const char *yaml, *code;
+    int line;
+    const char *part; /* of the message or its help */
+} mistake;
+void assert_named(const rspn_error *err, const char *file, const mistake *expected);
+
+/* The path of a temporary file, which lasts as long as the arena. */
+const char *saved_bytes(rspn_arena *arena, const void *bytes, size_t length);
+
 /* Takes over a result, to free it with the test. */
 const rspn_result *kept(rspn_result *result);
 

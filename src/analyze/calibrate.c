@@ -45,15 +45,8 @@ static const struct {
 };
 
 typedef struct {
-    const rspn_cluster *cluster;
-    const char *const *paths;
-    int count;
-    rspn_profile_options options;
-} calibrate_request;
-
-typedef struct {
     const rspn_answer *answer;
-    const calibrate_request *request;
+    const rspn_measurements *request;
     rspn_fitting fitting;
     RSPN_VEC(rspn_points) held_out; /* by series */
     int fitted_points, held_points, erratic_points;
@@ -98,8 +91,7 @@ static bool take_run(calibration *work, const rspn_capture *capture, const rspn_
     const rspn_answer *answer = work->answer;
     rspn_review_run(answer, run);
     rspn_match match;
-    if (!rspn_match_run(answer, work->request->cluster, capture, run, &work->request->options,
-                        &match, work->err))
+    if (!rspn_match_run(answer, work->request, NULL, capture, run, &match, work->err))
         return false;
     if (match.series == NULL)
         return true;
@@ -286,7 +278,7 @@ static bool calibrate(const rspn_answer *answer, const void *context, rspn_error
 rspn_status rspn_calibrate(const rspn_cluster *cluster, const char *const *paths, int count,
                            const rspn_profile_options *options, rspn_result **out, rspn_error *err)
 {
-    calibrate_request request = {cluster, paths, count, RSPN_PROFILE_OPTIONS_INIT};
+    rspn_measurements request = {cluster, paths, count, RSPN_PROFILE_OPTIONS_INIT};
     rspn_options_take(&request.options, sizeof request.options, options);
     return rspn_ask("railspine.calibrate/1", calibrate, &request, out, err);
 }

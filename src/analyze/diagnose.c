@@ -54,24 +54,29 @@ static double largest_bytes(const rspn_series *series)
     return bytes;
 }
 
-static bool compare(rspn_arena *arena, rspn_series *series, agreement *out, rspn_error *err)
+static bool find_residuals(rspn_arena *arena, rspn_series *series, double **out, rspn_error *err)
+{
+    *out = RSPN_NEW(arena, double, series->points.count);
+    for (int i = 0; i < series->points.count; i++)
+        if (!rspn_series_residual(arena, series, series->points.items[i], &(*out)[i], err))
+            return false;
+    return true;
+}
+
+static agreement compare(rspn_arena *arena, const rspn_series *series, const double *residuals)
 {
     rspn_doubles large = {0};
     rspn_doubles small = {0};
     double least_large_bytes = largest_bytes(series) / LARGEST_FACTOR;
     for (int i = 0; i < series->points.count; i++) {
-        double residual = 0;
-        if (!rspn_series_residual(arena, series, series->points.items[i], &residual, err))
-            return false;
         if (series->points.items[i].bytes >= least_large_bytes)
-            RSPN_PUSH(arena, large, residual);
+            RSPN_PUSH(arena, large, residuals[i]);
         else
-            RSPN_PUSH(arena, small, fabs(residual));
+            RSPN_PUSH(arena, small, fabs(residuals[i]));
     }
-    out->largest = rspn_quantile(&large, 0.5);
-    out->misfit =
-        fabs(out->largest) + (small.count > 0 ? SMALL_SHARE * rspn_quantile(&small, 0.5) : 0);
-    return true;
+    double largest = rspn_quantile(&large, 0.5);
+    return (agreement){
+        largest, fabs(largest) + (small.count > 0 ? SMALL_SHARE * rspn_quantile(&small, 0.5) : 0)};
 }
 
 /* The severity that fits best; one with no variant if none can be simulated. */
@@ -82,12 +87,14 @@ static candidate try_suspect(rspn_arena *arena, const rspn_series *healthy, rspn
         rspn_arena *scratch = rspn_arena_child(arena);
         rspn_series *edited = rspn_series_copy(scratch, healthy);
         const char *variant = rspn_suspects[kind].inflict(scratch, healthy, nth, edited);
-        agreement fit;
+        double *residuals = NULL;
         rspn_error obstacle;
-        if (variant != NULL && compare(scratch, edited, &fit, &obstacle) &&
-            fit.misfit + RARITY * (int)kind < best.score)
-            best = (candidate){kind, rspn_arena_string(arena, variant), fit,
-                               fit.misfit + RARITY * (int)kind};
+        if (variant != NULL && find_residuals(scratch, edited, &residuals, &obstacle)) {
+            agreement fit = compare(scratch, edited, residuals);
+            double score = fit.misfit + RARITY * (int)kind;
+            if (score < best.score)
+                best = (candidate){kind, rspn_arena_string(arena, variant), fit, score};
+        }
         rspn_arena_free(scratch);
         if (variant == NULL)
             return best;
@@ -172,30 +179,28 @@ static void report_causes(const rspn_answer *answer, const rspn_match *match, rs
 }
 
 /* The largest sizes say nothing of a stall at the others, nor their median of a cliff at the last.
- */
-static bool report_stretch(const rspn_answer *answer, const rspn_match *match, bool *found,
-                           rspn_error *err)
+ * True if there is one. */
+static bool report_stretch(const rspn_answer *answer, const rspn_match *match,
+                           const double *residuals)
 {
+    bool found = false;
     const rspn_points *points = &match->series->points;
     rspn_doubles slowdowns = {0};
     int end = 0;
     for (; end < points->count; end++) {
-        double residual = 0;
-        if (!rspn_series_residual(answer->scratch, match->series, points->items[end], &residual,
-                                  err))
-            return false;
+
         int band = rspn_band_of(points->items[end].bytes);
-        if (exp(residual) > stretches[band].slowdown) {
-            RSPN_PUSH(answer->scratch, slowdowns, exp(residual));
-            *found |= slowdowns.count >= stretches[band].sizes;
-        } else if (*found) {
+        if (exp(residuals[end]) > stretches[band].slowdown) {
+            RSPN_PUSH(answer->scratch, slowdowns, exp(residuals[end]));
+            found |= slowdowns.count >= stretches[band].sizes;
+        } else if (found) {
             break;
         } else {
             slowdowns.count = 0;
         }
     }
-    if (!*found)
-        return true;
+    if (!found)
+        return false;
     const char *first = rspn_arena_string(
         answer->scratch, rspn_label_bytes(points->items[end - slowdowns.count].bytes).text);
     const char *sizes =
@@ -234,16 +239,14 @@ bool rspn_diagnose(const rspn_answer *answer, const rspn_match *match, rspn_valu
                    rspn_verdict *verdict, rspn_error *err)
 {
     static const char *const names[] = {"healthy", "uneven", "slow", "fast"};
-    agreement fit;
-    if (!compare(answer->scratch, match->series, &fit, err))
+    double *residuals = NULL;
+    if (!find_residuals(answer->scratch, match->series, &residuals, err))
         return false;
-    double slowdown = exp(fit.largest);
+    double slowdown = exp(compare(answer->scratch, match->series, residuals).largest);
     double tolerance = tolerances[rspn_band_of(largest_bytes(match->series) / 2)];
     bool slow = slowdown > tolerance;
     bool fast = slowdown < 1 / tolerance;
-    bool uneven = false;
-    if (!slow && !report_stretch(answer, match, &uneven, err))
-        return false;
+    bool uneven = !slow && report_stretch(answer, match, residuals);
     *verdict = slow ? RSPN_SLOW : fast ? RSPN_FAST : uneven ? RSPN_UNEVEN : RSPN_HEALTHY;
     rspn_add_number(answer->arena, map, "slowdown", slowdown);
     rspn_add_text(answer->arena, map, "verdict", names[*verdict]);

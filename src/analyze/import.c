@@ -12,13 +12,13 @@ typedef struct {
 
 static void add_known_text(rspn_arena *arena, rspn_value *map, const char *key, const char *text)
 {
-    if (*text != '\0' && rspn_value_get(map, key) == NULL)
+    if (*text != '\0')
         rspn_add_text(arena, map, key, text);
 }
 
 static void add_known_count(rspn_arena *arena, rspn_value *map, const char *key, int count)
 {
-    if (count > 0 && rspn_value_get(map, key) == NULL)
+    if (count > 0)
         rspn_add_number(arena, map, key, count);
 }
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analyze/suspects.h"
 #include "base/numeric.h"
 #include "base/override.h"
 #include "base/words.h"
@@ -65,11 +66,12 @@ static rspn_value *guess_cluster(const matching *work)
     return root;
 }
 
-static bool infer_spec(const matching *work, rspn_series *series, bool *found)
+static bool infer_spec(const matching *work, const rspn_catalog *catalog, rspn_series *series,
+                       bool *found)
 {
     rspn_arena *arena = work->answer->scratch;
     rspn_value *root = guess_cluster(work);
-    const rspn_catalog *catalog = NULL;
+
     if (!rspn_override(arena, root, "cluster", work->options->settings,
                        work->options->setting_count, work->err))
         return false;
@@ -91,8 +93,7 @@ static bool infer_spec(const matching *work, rspn_series *series, bool *found)
                 : rspn_arena_printf(arena, "the catalog has no %.60s, so nothing is predicted",
                                     work->run->gpu_name),
             "give --cluster, such as --cluster dgx-h100:2");
-    if (!rspn_catalog_load(arena, &catalog, work->err) ||
-        !rspn_cluster_spec_read(arena, catalog, root, rspn_value_new(arena, RSPN_LIST),
+    if (!rspn_cluster_spec_read(arena, catalog, root, rspn_value_new(arena, RSPN_LIST),
                                 &series->spec, work->err))
         return false;
     const rspn_node_group *node = &series->spec.groups.items[0];
@@ -186,35 +187,20 @@ static bool choose_gpus(const matching *work, const rspn_graph *graph, rspn_seri
     return true;
 }
 
-/* The value of NCCL_ALGO or NCCL_PROTO, if the log shows one that is a single known name. */
-static const char *logged_setting(const rspn_nccl_log *log, const char *prefix,
-                                  const char *const *names)
-{
-    for (int i = 0; i < log->settings.count; i++) {
-        const char *setting = log->settings.items[i];
-        int index = strncmp(setting, prefix, strlen(prefix)) == 0
-                        ? rspn_word_find(setting + strlen(prefix), names)
-                        : RSPN_NONE;
-        if (index != RSPN_NONE)
-            return names[index];
-    }
-    return NULL;
-}
-
 /* Older NCCL falls back to what it can where a forced choice does not apply. */
 static void follow_log(const matching *work, rspn_series *series)
 {
     const rspn_nccl_log *log = work->match->log;
     rspn_benchmark *benchmark = &series->benchmark;
     const char *const *protocols = series->spec.catalog->shelves[RSPN_PROTOCOLS].names;
-    const char *algorithm = logged_setting(log, "NCCL_ALGO=", rspn_algorithm_names);
-    const char *protocol = logged_setting(log, "NCCL_PROTO=", protocols);
+    int algorithm = rspn_word_find(rspn_log_setting(log, "NCCL_ALGO"), rspn_algorithm_names);
+    int protocol = rspn_word_find(rspn_log_setting(log, "NCCL_PROTO"), protocols);
     rspn_choice choice = benchmark->choice;
-    if (algorithm != NULL && choice.algorithm == RSPN_NONE)
-        choice.algorithm = rspn_word_find(algorithm, rspn_algorithm_names);
-    if (protocol != NULL && choice.protocol == RSPN_NONE)
-        choice.protocol = rspn_word_find(protocol, protocols);
-    if ((algorithm == NULL && protocol == NULL) ||
+    if (choice.algorithm == RSPN_NONE)
+        choice.algorithm = algorithm;
+    if (choice.protocol == RSPN_NONE)
+        choice.protocol = protocol;
+    if ((algorithm == RSPN_NONE && protocol == RSPN_NONE) ||
         !rspn_communicator_offers(&benchmark->communicator, series->op, choice))
         return;
     benchmark->choice = choice;
@@ -249,10 +235,12 @@ static void doubt_gpu(const matching *work, const rspn_series *series)
             "check that it is the right cluster file");
 }
 
-bool rspn_match_run(const rspn_answer *answer, const rspn_cluster *cluster,
-                    const rspn_capture *capture, const rspn_measured_run *run,
-                    const rspn_profile_options *options, rspn_match *out, rspn_error *err)
+bool rspn_match_run(const rspn_answer *answer, const rspn_measurements *request,
+                    const rspn_catalog *catalog, const rspn_capture *capture,
+                    const rspn_measured_run *run, rspn_match *out, rspn_error *err)
 {
+    const rspn_cluster *cluster = request->cluster;
+    const rspn_profile_options *options = &request->options;
     *out = (rspn_match){.run = run,
                         .log = run->log != NULL ? run->log : &capture->log,
                         .op_known = run->op_known,
@@ -290,7 +278,7 @@ bool rspn_match_run(const rspn_answer *answer, const rspn_cluster *cluster,
     bool found = cluster != NULL;
     if (found)
         series->spec = rspn_cluster_spec_copy(answer->scratch, &cluster->spec);
-    else if (!infer_spec(&work, series, &found))
+    else if (!infer_spec(&work, catalog, series, &found))
         return false;
     if (!found)
         return true;

@@ -9,6 +9,14 @@
 #include "cluster/cluster.h"
 #include "import/capture.h"
 
+/* What profile and calibrate are asked. */
+typedef struct {
+    const rspn_cluster *cluster; /* may be NULL */
+    const char *const *paths;
+    int count;
+    rspn_profile_options options;
+} rspn_measurements;
+
 typedef struct {
     const rspn_measured_run *run;
     const rspn_nccl_log *log;
@@ -18,10 +26,10 @@ typedef struct {
     rspn_series *series; /* open; NULL if the run cannot be predicted, which a finding explains */
 } rspn_match;
 
-/* cluster may be NULL. A run that needs more than the cluster has is an error. What had to be
- * assumed goes into the answer. */
-bool rspn_match_run(const rspn_answer *answer, const rspn_cluster *cluster,
-                    const rspn_capture *capture, const rspn_measured_run *run,
-                    const rspn_profile_options *options, rspn_match *out, rspn_error *err);
+/* A run that needs more than the cluster has is an error. What had to be assumed goes into the
+ * answer. With no cluster, one is inferred from the catalog; otherwise that may be NULL. */
+bool rspn_match_run(const rspn_answer *answer, const rspn_measurements *request,
+                    const rspn_catalog *catalog, const rspn_capture *capture,
+                    const rspn_measured_run *run, rspn_match *out, rspn_error *err);
 
 #endif

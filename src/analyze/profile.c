@@ -11,15 +11,9 @@
 #define TRACED_SLOWDOWN 3
 
 typedef struct {
-    const rspn_cluster *cluster;
-    const char *const *paths;
-    int count;
-    rspn_profile_options options;
-} profile_request;
-
-typedef struct {
     const rspn_answer *answer;
-    const profile_request *request;
+    const rspn_measurements *request;
+    const rspn_catalog *catalog; /* loaded for the first run whose cluster is inferred */
     rspn_value *runs, *logs, *traces;
     bool predicted, validated;
     rspn_error *err;
@@ -72,8 +66,10 @@ static bool add_run(profiling *work, const rspn_capture *capture, const rspn_mea
     const rspn_answer *answer = work->answer;
     rspn_review_run(answer, run);
     rspn_match match;
-    if (!rspn_match_run(answer, work->request->cluster, capture, run, &work->request->options,
-                        &match, work->err))
+    if (work->request->cluster == NULL && work->catalog == NULL &&
+        !rspn_catalog_load(answer->scratch, &work->catalog, work->err))
+        return false;
+    if (!rspn_match_run(answer, work->request, work->catalog, capture, run, &match, work->err))
         return false;
     const rspn_benchmark *benchmark = match.series != NULL ? &match.series->benchmark : NULL;
     int ranks = benchmark != NULL ? benchmark->selection.gpus.count : run->ranks;
@@ -195,7 +191,7 @@ static bool add_capture(profiling *work, const char *path)
 
 static bool profile(const rspn_answer *answer, const void *context, rspn_error *err)
 {
-    const profile_request *request = context;
+    const rspn_measurements *request = context;
     rspn_op op = RSPN_ALL_REDUCE;
     if (request->options.op != NULL && !rspn_op_find(request->options.op, &op, err))
         return false;
@@ -216,7 +212,7 @@ static bool profile(const rspn_answer *answer, const void *context, rspn_error *
 rspn_status rspn_profile(const rspn_cluster *cluster, const char *const *paths, int count,
                          const rspn_profile_options *options, rspn_result **out, rspn_error *err)
 {
-    profile_request request = {cluster, paths, count, RSPN_PROFILE_OPTIONS_INIT};
+    rspn_measurements request = {cluster, paths, count, RSPN_PROFILE_OPTIONS_INIT};
     rspn_options_take(&request.options, sizeof request.options, options);
     return rspn_ask("railspine.profile/1", profile, &request, out, err);
 }

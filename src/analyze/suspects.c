@@ -183,12 +183,20 @@ const rspn_suspect rspn_suspects[RSPN_SUSPECT_COUNT] = {
          false, drop_nvlink},
 };
 
-static bool sets(const rspn_nccl_log *log, const char *setting)
+const char *rspn_log_setting(const rspn_nccl_log *log, const char *variable)
 {
-    for (int i = 0; i < log->settings.count; i++)
-        if (strcmp(log->settings.items[i], setting) == 0)
-            return true;
-    return false;
+    size_t length = strlen(variable);
+    for (int i = 0; i < log->settings.count; i++) {
+        const char *setting = log->settings.items[i];
+        if (strncmp(setting, variable, length) == 0 && setting[length] == '=')
+            return setting + length + 1;
+    }
+    return "";
+}
+
+static bool sets(const rspn_nccl_log *log, const char *variable, const char *value)
+{
+    return strcmp(rspn_log_setting(log, variable), value) == 0;
 }
 
 /* A log may be an excerpt, so its channels can show that all NICs are used but not that some are
@@ -207,9 +215,9 @@ rspn_evidence rspn_log_evidence(const rspn_nccl_log *log, const rspn_survey *sur
 {
     if (suspect == RSPN_FEWER_NICS)
         return evidence_of_nics(log, survey);
-    if ((suspect == RSPN_NO_NVLS && sets(log, "NCCL_NVLS_ENABLE=0")) ||
+    if ((suspect == RSPN_NO_NVLS && sets(log, "NCCL_NVLS_ENABLE", "0")) ||
         (suspect == RSPN_NO_NVLINK &&
-         (sets(log, "NCCL_P2P_DISABLE=1") || sets(log, "NCCL_MNNVL_ENABLE=0"))))
+         (sets(log, "NCCL_P2P_DISABLE", "1") || sets(log, "NCCL_MNNVL_ENABLE", "0"))))
         return RSPN_SHOWN;
     if (log->transport == RSPN_VIA_NOTHING)
         return RSPN_OPEN;

@@ -34,6 +34,9 @@ typedef enum {
 
 extern const rspn_suspect rspn_suspects[RSPN_SUSPECT_COUNT];
 
+/* The value that the log shows for a variable; "" if none. */
+const char *rspn_log_setting(const rspn_nccl_log *log, const char *variable);
+
 /* survey is what the run should have had; NULL if that is unknown. */
 rspn_evidence rspn_log_evidence(const rspn_nccl_log *log, const rspn_survey *survey,
                                 rspn_suspect_kind suspect);

@@ -188,7 +188,7 @@ void rspn_arena_free(rspn_arena *arena)
     free(arena);
 }
 
-static bool out_of_memory(rspn_error *err)
+bool rspn_out_of_memory(rspn_error *err)
 {
     rspn_error_describe(err, RSPN_E_MEMORY, "out-of-memory", RSPN_NOWHERE, "out of memory");
     return false;
@@ -200,7 +200,7 @@ static bool attempt(rspn_work *work, void *context, rspn_arena *arena, rspn_erro
     arena->exhausted = &exhausted;
     if (setjmp(exhausted) != 0) {
         arena->exhausted = NULL;
-        return out_of_memory(err);
+        return rspn_out_of_memory(err);
     }
     bool done = work(arena, context, err);
     arena->exhausted = NULL;
@@ -215,7 +215,7 @@ rspn_status rspn_guard(rspn_work *work, void *context, rspn_arena **kept, rspn_e
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     bool done = false;
     if (arena == NULL || plain == (locale_t)0) {
-        out_of_memory(fault);
+        rspn_out_of_memory(fault);
     } else {
         locale_t callers = uselocale(plain);
         done = attempt(work, context, arena, fault);

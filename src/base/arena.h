@@ -70,4 +70,7 @@ __attribute__((returns_nonnull)) void *rspn_arena_grow(rspn_arena *arena, void *
 typedef RSPN_VEC(int) rspn_ints;
 typedef RSPN_VEC(double) rspn_doubles;
 
+/* Describes the fault, and returns false. */
+bool rspn_out_of_memory(rspn_error *err);
+
 #endif

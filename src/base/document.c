@@ -38,12 +38,6 @@ static rspn_place place_of(const reader *in, yaml_mark_t mark)
     return (rspn_place){in->source, (int)mark.line + 1, (int)mark.column + 1};
 }
 
-static bool memory_fault(const reader *in)
-{
-    rspn_error_describe(in->err, RSPN_E_MEMORY, "out-of-memory", RSPN_NOWHERE, "out of memory");
-    return false;
-}
-
 static const char *syntax_help(const char *problem, char found)
 {
     if (found == '\t' || strstr(problem, "tab") != NULL)
@@ -59,7 +53,7 @@ static bool syntax_fault(const reader *in)
 {
     const yaml_parser_t *parser = &in->parser;
     if (parser->error == YAML_MEMORY_ERROR)
-        return memory_fault(in);
+        return rspn_out_of_memory(in->err);
     const char *at = in->source->text;
     rspn_place place = place_of(in, parser->problem_mark);
     if (parser->error == YAML_READER_ERROR) {
@@ -249,7 +243,7 @@ bool rspn_document_parse(rspn_arena *arena, const rspn_source *source, rspn_valu
     rspn_arena_defer(scratch, release, in);
     if (yaml_parser_initialize(&in->parser) == 0) {
         in->parser = (yaml_parser_t){0};
-        return memory_fault(in);
+        return rspn_out_of_memory(in->err);
     }
     yaml_parser_set_input_string(&in->parser, (const unsigned char *)source->text, source->length);
     *out = rspn_value_new(arena, RSPN_NULL);

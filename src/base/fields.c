@@ -127,7 +127,7 @@ bool rspn_fields_read(const rspn_value *map, const rspn_field *fields, void *tar
 static bool has_key(const rspn_field *fields, const char *key)
 {
     for (; fields->key != NULL; fields++)
-        if (rspn_word_find(key, (const char *const[]){fields->key, NULL}) != RSPN_NONE)
+        if (rspn_word_equal(key, fields->key))
             return true;
     return false;
 }

@@ -35,6 +35,13 @@ static inline uint64_t rspn_hash(uint64_t hash, uint64_t word)
     return mixed ^ (mixed >> 31);
 }
 
+static inline uint64_t rspn_hash_text(uint64_t hash, const char *text)
+{
+    for (; *text != '\0'; text++)
+        hash = rspn_hash(hash, (unsigned char)*text);
+    return hash;
+}
+
 static inline uint64_t rspn_hash_double(uint64_t hash, double number)
 {
     uint64_t bits = 0;

@@ -174,6 +174,12 @@ static int read_all(int descriptor, rspn_buffer *bytes)
     return EFBIG;
 }
 
+bool rspn_cannot_read(const char *name, int fault, rspn_error *err)
+{
+    return rspn_fail(err, "cannot-read", RSPN_NOWHERE, "cannot read `%.400s`: %s", name,
+                     strerror(fault));
+}
+
 bool rspn_source_read(rspn_arena *arena, const char *path, const rspn_source **out, rspn_error *err)
 {
     rspn_arena *scratch = rspn_arena_child(arena);
@@ -193,8 +199,7 @@ bool rspn_source_read(rspn_arena *arena, const char *path, const rspn_source **o
         return rspn_fail(err, "over-limit", rspn_place_named(arena, name),
                          "the file is larger than the limit of %d MiB", RSPN_MOST_FILE_BYTES >> 20);
     if (fault != 0)
-        return rspn_fail(err, "cannot-read", RSPN_NOWHERE, "cannot read `%.400s`: %s", name,
-                         strerror(fault));
+        return rspn_cannot_read(name, fault, err);
     bool done = rspn_source_decode(arena, name, rspn_buffer_text(&bytes), (size_t)bytes.bytes.count,
                                    out, err);
     rspn_arena_free(scratch);

@@ -30,4 +30,7 @@ rspn_place rspn_place_named(rspn_arena *arena, const char *name);
 /* Whether rspn_source_read would find something there. */
 bool rspn_source_exists(const char *path);
 
+/* Describes an errno, and returns false. */
+bool rspn_cannot_read(const char *name, int fault, rspn_error *err);
+
 #endif

@@ -36,4 +36,10 @@ rspn_group rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int
  * node (PXN), or failing that its own. */
 int rspn_sending_port(const rspn_group *group, int member, int receiving_port);
 
+/* The rail may be a channel's number, which wraps round. */
+static inline int rspn_rail_port(const rspn_group *group, int island, int rail)
+{
+    return group->islands.items[island].ports.first + rail % group->rails;
+}
+
 #endif

@@ -16,15 +16,10 @@ void rspn_nvls_lay(rspn_channel *channel, int index)
                    rspn_add_hop(channel, rspn_island_hop(RSPN_GATHER, index)));
 }
 
-static int port_on(const rspn_channel *channel, int island, int index)
-{
-    return channel->group->islands.items[island].ports.first + index % channel->group->rails;
-}
-
 static rspn_hop at_head(const rspn_channel *channel, rspn_hop_kind kind, int island, int index)
 {
-    return rspn_island_hop(kind,
-                           channel->group->ports.items[port_on(channel, island, index)].member);
+    return rspn_island_hop(
+        kind, channel->group->ports.items[rspn_rail_port(channel->group, island, index)].member);
 }
 
 /* Each head sends its part up once and gets the sum down once, and each switch passes on one copy.
@@ -36,8 +31,9 @@ void rspn_sharp_lay(rspn_channel *channel, int index)
         int to = (from + 1) % islands;
         int last = rspn_add_hop(channel, at_head(channel, RSPN_GATHER, from, index));
         last = rspn_add_after(channel,
-                              rspn_crossing(channel->group, port_on(channel, from, index),
-                                            port_on(channel, to, index)),
+                              rspn_crossing(channel->group,
+                                            rspn_rail_port(channel->group, from, index),
+                                            rspn_rail_port(channel->group, to, index)),
                               last);
         rspn_add_after(channel, at_head(channel, RSPN_SCATTER, to, index), last);
     }
@@ -60,7 +56,7 @@ static int pod_of(const rspn_channel *channel, int island, int index)
 {
     const rspn_graph *graph = channel->group->graph;
     int below = RSPN_NONE;
-    int at = channel->group->ports.items[port_on(channel, island, index)].nic;
+    int at = channel->group->ports.items[rspn_rail_port(channel->group, island, index)].nic;
     for (int tier = 0; at != RSPN_NONE && tier < RSPN_MOST_TIERS; tier++) {
         int above = first_peer(graph, at, tier);
         if (above == RSPN_NONE)
@@ -94,8 +90,8 @@ static int add_ring_hop(rspn_channel *channel, int index, int from, int to, int 
 {
     if (ring == 1)
         return feed;
-    rspn_hop hop =
-        rspn_crossing(channel->group, port_on(channel, from, index), port_on(channel, to, index));
+    rspn_hop hop = rspn_crossing(channel->group, rspn_rail_port(channel->group, from, index),
+                                 rspn_rail_port(channel->group, to, index));
     hop.share = part * rspn_bus_factor(RSPN_ALL_REDUCE, ring);
     hop.steps = 2 * (ring - 1);
     return rspn_add_after(channel, hop, feed);

@@ -10,15 +10,14 @@ void rspn_pat_lay(rspn_channel *channel, int index)
     int farthest = 1;
     while (2 * farthest < ranks)
         farthest *= 2;
-    int rail = index % group->rails;
+
     for (int distance = farthest; distance > 0; distance /= 2) {
         int earlier = channel->hops.count - ranks;
         /* The blocks sent this far are those whose whole journey is an odd multiple of it. */
         int blocks = (ranks - 1 + distance) / (2 * distance);
         for (int from = 0; from < ranks; from++) {
-            rspn_hop hop =
-                rspn_crossing(group, group->islands.items[from].ports.first + rail,
-                              group->islands.items[(from + distance) % ranks].ports.first + rail);
+            rspn_hop hop = rspn_crossing(group, rspn_rail_port(group, from, index),
+                                         rspn_rail_port(group, (from + distance) % ranks, index));
             hop.share = (double)blocks / ranks;
             rspn_add_after(channel, hop,
                            distance == farthest ? RSPN_NONE

@@ -14,7 +14,7 @@ rspn_outline rspn_ring_outline(const rspn_group *group, rspn_op op)
 /* The port, at one island, of the hop that leaves another or the same. */
 static int crossing_port(const rspn_group *group, int at, int leaving, int channel)
 {
-    return group->islands.items[at].ports.first + (channel + leaving % 2) % group->rails;
+    return rspn_rail_port(group, at, channel + leaving % 2);
 }
 
 static rspn_tour tour_of(const rspn_group *group, int island, int channel)

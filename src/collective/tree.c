@@ -26,7 +26,7 @@ static int island_at(const tree *each, int position)
 
 static int port_at(const tree *each, int position)
 {
-    return each->channel->group->islands.items[island_at(each, position)].ports.first + each->rail;
+    return rspn_rail_port(each->channel->group, island_at(each, position), each->rail);
 }
 
 static rspn_tour chain_at(const tree *each, int position)

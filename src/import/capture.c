@@ -81,8 +81,7 @@ bool rspn_capture_read(rspn_arena *arena, const char *path, const char *format, 
                        rspn_error *err)
 {
     rspn_reading from = {.arena = arena, .scratch = rspn_arena_child(arena)};
-    rspn_capture capture = {.path = rspn_arena_string(arena, path),
-                            .log = {.nccl_version = "", .network_name = "", .link_layer = ""}};
+    rspn_capture capture = {.path = rspn_arena_string(arena, path), .log = RSPN_NO_LOG};
     bool done = check_format(format, err) &&
                 rspn_input_open(arena, from.scratch, path, &from.input, err) &&
                 read_any(&from, format, &capture, err);

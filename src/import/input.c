@@ -61,12 +61,6 @@ static size_t convert(state *in, size_t length)
     return (size_t)(to - in->text);
 }
 
-static bool cannot_read(const char *name, rspn_error *err)
-{
-    return rspn_fail(err, "cannot-read", RSPN_NOWHERE, "cannot read `%.400s`: %s", name,
-                     strerror(errno));
-}
-
 /* A gzip file that is cut off reads as a plain end, and only gzerror tells. */
 static bool check_read(const rspn_input *input, rspn_error *err)
 {
@@ -76,10 +70,9 @@ static bool check_read(const rspn_input *input, rspn_error *err)
     case Z_OK:
         return true;
     case Z_ERRNO:
-        return cannot_read(input->place.source->name, err);
+        return rspn_cannot_read(input->place.source->name, errno, err);
     case Z_MEM_ERROR:
-        rspn_error_describe(err, RSPN_E_MEMORY, "out-of-memory", RSPN_NOWHERE, "out of memory");
-        return false;
+        return rspn_out_of_memory(err);
     case Z_BUF_ERROR:
         return rspn_fail(err, "cut-off", input->place,
                          "the gzip file is cut off" RSPN_HELP
@@ -121,12 +114,11 @@ bool rspn_input_open(rspn_arena *arena, rspn_arena *scratch, const char *path, r
     int descriptor =
         piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return cannot_read(input->place.source->name, err);
+        return rspn_cannot_read(input->place.source->name, errno, err);
     in->file = gzdopen(descriptor, "rb");
     if (in->file == NULL) {
         close(descriptor);
-        rspn_error_describe(err, RSPN_E_MEMORY, "out-of-memory", RSPN_NOWHERE, "out of memory");
-        return false;
+        return rspn_out_of_memory(err);
     }
     if (!rspn_input_next(input, err))
         return false;

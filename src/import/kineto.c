@@ -129,13 +129,6 @@ static void on_scalar(void *context, const rspn_json_path *path, const char *tex
     }
 }
 
-static uint64_t id_of(const char *text, uint64_t hash)
-{
-    for (; *text != '\0'; text++)
-        hash = rspn_hash(hash, (unsigned char)*text);
-    return hash;
-}
-
 /* Thousands of events name the same few groups. */
 static const char *label_of(reader *in, const char *text)
 {
@@ -177,8 +170,8 @@ static bool read_times(reader *in, rspn_torch_call *span)
     in->has_origin = true;
     span->start_s = (double)(start_us - in->origin_us) / 1e6;
     span->end_s = span->start_s + duration_us / 1e6;
-    span->thread = id_of(in->fields[THREAD], id_of(in->fields[PROCESS], 0));
-    span->external_id = id_of(in->fields[EXTERNAL_ID], 0);
+    span->thread = rspn_hash_text(rspn_hash_text(0, in->fields[PROCESS]), in->fields[THREAD]);
+    span->external_id = rspn_hash_text(0, in->fields[EXTERNAL_ID]);
     return true;
 }
 
@@ -202,7 +195,7 @@ static void add_kernel(reader *in, const rspn_torch_call *span)
     transfer.name = rspn_torch_kernel_op(in->fields[NAME], &transfer.nccl);
     if (transfer.name == NULL)
         return;
-    transfer.correlation = id_of(in->fields[CORRELATION], 0);
+    transfer.correlation = rspn_hash_text(0, in->fields[CORRELATION]);
     transfer.external_id = span->external_id;
     transfer.message = message_of(in);
     RSPN_PUSH(in->from->scratch, in->events.transfers, transfer);
@@ -229,9 +222,9 @@ static void add_cpu_event(reader *in, rspn_torch_call call)
             RSPN_PUSH(scratch, in->events.annotated, call);
     } else if (*in->fields[CORRELATION] != '\0' && rspn_scan_has(name, "Launch") &&
                read_times(in, &call)) {
-        RSPN_PUSH(
-            scratch, in->events.launches,
-            (rspn_torch_launch){call.thread, id_of(in->fields[CORRELATION], 0), call.start_s});
+        RSPN_PUSH(scratch, in->events.launches,
+                  (rspn_torch_launch){call.thread, rspn_hash_text(0, in->fields[CORRELATION]),
+                                      call.start_s});
     }
 }
 

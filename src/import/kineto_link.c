@@ -90,18 +90,11 @@ static rspn_traced_collective describe(const rspn_torch_transfer *transfer,
     return collective;
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    for (; *text != '\0'; text++)
-        hash = rspn_hash(hash, (unsigned char)*text);
-    return rspn_hash(hash, 0);
-}
-
 static int intern(rspn_arena *arena, rspn_arena *scratch, rspn_map *known, rspn_trace *trace,
                   rspn_traced_collective collective)
 {
-    uint64_t key =
-        hash_text(hash_text((uint64_t)collective.group_size, collective.name), collective.group);
+    uint64_t key = rspn_hash_text((uint64_t)collective.group_size, collective.name);
+    key = rspn_hash_text(rspn_hash(key, 0), collective.group); /* the 0 parts the two texts */
     key = rspn_hash_double(rspn_hash_double(key, collective.bytes), collective.input_bytes);
     int index = rspn_map_intern(scratch, known, key, trace->collectives.count);
     if (index == trace->collectives.count) {

@@ -159,8 +159,7 @@ static bool end_run(reader *in, rspn_error *err)
     flush_flat_row(in);
     in->begun = false;
     in->draft.run.cut_off = !in->closed;
-    if (in->threads > 0 && in->gpus > 0 && in->threads <= 1024 && in->gpus <= 1024)
-        in->draft.run.gpus_per_process = in->threads * in->gpus;
+    rspn_run_set_process(&in->draft, in->threads, in->gpus);
     if (!rspn_run_finish(&in->draft, in->capture, err))
         return false;
     rspn_measured_run *run = &in->capture->runs.items[in->capture->runs.count - 1];

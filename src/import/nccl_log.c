@@ -242,14 +242,14 @@ const char *rspn_log_version(rspn_arena *arena, const char *line)
     return rspn_scan_keep(arena, at, strspn(at, RSPN_DIGITS "."));
 }
 
-bool rspn_log_take(rspn_log_reader *in, char *line, rspn_place place)
+void rspn_log_take(rspn_log_reader *in, char *line, rspn_place place)
 {
     const char *version = *in->log->nccl_version == '\0' ? rspn_log_version(in->arena, line) : NULL;
     if (version != NULL)
         in->log->nccl_version = version;
     char *mark = find_mark(line);
     if (mark == NULL)
-        return false;
+        return;
     in->log->present = true;
     int host = RSPN_NONE;
     bool warns = mark[5] == 'W';
@@ -270,13 +270,12 @@ bool rspn_log_take(rspn_log_reader *in, char *line, rspn_place place)
         host = next_host;
         warns = mark != NULL && mark[5] == 'W';
     }
-    return true;
 }
 
 rspn_log_reader rspn_log_begin(rspn_arena *arena, rspn_arena *scratch)
 {
     rspn_nccl_log *log = RSPN_NEW(arena, rspn_nccl_log, 1);
-    *log = (rspn_nccl_log){.nccl_version = "", .network_name = "", .link_layer = ""};
+    *log = RSPN_NO_LOG;
     return (rspn_log_reader){.arena = arena, .scratch = scratch, .log = log};
 }
 

@@ -37,8 +37,8 @@ typedef struct {
 rspn_log_reader rspn_log_begin(rspn_arena *arena, rspn_arena *scratch);
 
 /* Reads the messages in a line and cuts them off, leaving what another writer had put before them.
- * False if there were none. */
-bool rspn_log_take(rspn_log_reader *in, char *line, rspn_place place);
+ */
+void rspn_log_take(rspn_log_reader *in, char *line, rspn_place place);
 
 void rspn_log_finish(rspn_log_reader *in);
 

@@ -28,6 +28,12 @@ void rspn_run_add_rank(rspn_run_draft *draft, int rank, int group, const char *h
     draft->first_host_ranks += rspn_names_find(&draft->hosts, host, length) == 0;
 }
 
+void rspn_run_set_process(rspn_run_draft *draft, int threads, int gpus_per_thread)
+{
+    if (threads > 0 && gpus_per_thread > 0 && threads <= 1024 && gpus_per_thread <= 1024)
+        draft->run.gpus_per_process = threads * gpus_per_thread;
+}
+
 void rspn_run_set_version(rspn_run_draft *draft, int code)
 {
     int major = code < 10000 ? 1000 : 10000; /* the minor version gained a digit at 2.9 */

@@ -34,6 +34,9 @@ rspn_run_draft rspn_run_begin(rspn_arena *arena, rspn_arena *scratch, rspn_place
 void rspn_run_add_rank(rspn_run_draft *draft, int rank, int group, const char *host, size_t length);
 void rspn_run_add_row(rspn_run_draft *draft, const rspn_row *row);
 
+/* Figures that are absent or absurd say nothing. */
+void rspn_run_set_process(rspn_run_draft *draft, int threads, int gpus_per_thread);
+
 /* From NCCL_VERSION_CODE. */
 void rspn_run_set_version(rspn_run_draft *draft, int code);
 

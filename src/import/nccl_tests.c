@@ -22,7 +22,7 @@ typedef struct {
     rspn_row_text open_row;
     bool row_is_open;
     rspn_log_reader run_log; /* since the last run ended */
-    RSPN_VEC(char) line_copy;
+    rspn_buffer line_copy;
 } reader;
 
 static rspn_place here(const reader *in)
@@ -149,9 +149,7 @@ static bool read_parameters(reader *in, const char *line)
         return false;
     int threads = rspn_max(rspn_scan_count(rspn_scan_after(line, "nThread")),
                            rspn_scan_count(rspn_scan_after(line, "nThreads")));
-    int gpus = rspn_scan_count(rspn_scan_after(line, "nGpus"));
-    if (threads > 0 && gpus > 0 && threads <= 1024 && gpus <= 1024)
-        in->draft.run.gpus_per_process = threads * gpus;
+    rspn_run_set_process(&in->draft, threads, rspn_scan_count(rspn_scan_after(line, "nGpus")));
     return true;
 }
 
@@ -274,10 +272,9 @@ static void take_messages(reader *in, rspn_log_reader *file_log, char *line)
 {
     if (!rspn_scan_has(line, "CCL "))
         return;
-    int size = (int)strlen(line) + 1;
-    RSPN_RESERVE(in->from->scratch, in->line_copy, size);
-    memcpy(in->line_copy.items, line, (size_t)size);
-    rspn_log_take(&in->run_log, in->line_copy.items, here(in));
+    in->line_copy.bytes.count = 0;
+    rspn_buffer_put(&in->line_copy, line);
+    rspn_log_take(&in->run_log, rspn_buffer_text(&in->line_copy), here(in));
     rspn_log_take(file_log, line, here(in));
 }
 
@@ -287,7 +284,8 @@ bool rspn_nccl_tests_read(rspn_reading *from, rspn_capture *capture, rspn_error 
                  .capture = capture,
                  .err = err,
                  .lines = rspn_lines_begin(from->scratch, from->source),
-                 .run_log = rspn_log_begin(from->arena, from->scratch)};
+                 .run_log = rspn_log_begin(from->arena, from->scratch),
+                 .line_copy.arena = from->scratch};
     rspn_log_reader log = {.arena = from->arena, .scratch = from->scratch, .log = &capture->log};
     for (char *line = NULL; (line = rspn_lines_next(&in.lines)) != NULL;) {
         take_messages(&in, &log, line);

@@ -44,8 +44,9 @@ static rspn_job_spec filled(rspn_job_spec job, int tp, int pp, int gpus)
 static bool consider(search *work, const rspn_job_spec *job, bool *fits, rspn_error *err)
 {
     rspn_placed_job placed = {*job, work->gpus->items};
-    *fits = rspn_job_fits(work->graph, &placed);
-    double bytes = rspn_fullest_stage(work->graph, &placed).needed.total_bytes;
+    rspn_memory_use use = rspn_fullest_stage(work->graph, &placed);
+    *fits = rspn_memory_fits(use);
+    double bytes = use.needed.total_bytes;
     if (!*fits && work->best_tokens_per_s == 0 && bytes < work->least_bytes) {
         work->best = *job;
         work->least_bytes = bytes;
@@ -65,8 +66,8 @@ static bool try_pipelines(search *work, const rspn_job_spec *given, int tp, rspn
 {
     int lanes = work->gpus->count / tp;
     int deepest = rspn_min(lanes, given->pp > 0 ? given->pp : given->model.layers);
-    int most_used =
-        0; /* by a layout that fits; a deeper one is tried only if it idles fewer GPUs */
+    /* Once a layout fits, a deeper one is tried only if it leaves fewer GPUs idle. */
+    int most_used = 0;
     for (int pp = rspn_max(1, given->pp); pp <= deepest; pp++) {
         /* A count of nodes with no good divisor is better served with a few left idle. */
         bool usual = lanes % pp == 0 || (pp & (pp - 1)) == 0 || given->pp > 0;

@@ -100,7 +100,7 @@ static void describe_memory(rspn_arena *arena, rspn_value *map, const rspn_graph
     rspn_memory_use use = rspn_fullest_stage(graph, job);
     rspn_memory memory = use.needed;
     rspn_add_number(arena, map, "memory_bytes", round(memory.total_bytes));
-    rspn_add_flag(arena, map, "fits", rspn_job_fits(graph, job));
+    rspn_add_flag(arena, map, "fits", rspn_memory_fits(use));
     rspn_value *parts = rspn_add(arena, map, "memory", RSPN_MAP);
     rspn_add_number(arena, parts, "available_bytes", use.available_bytes);
     rspn_add_number(arena, parts, "stage", memory.stage);

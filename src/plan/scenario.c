@@ -116,6 +116,5 @@ rspn_memory_use rspn_fullest_stage(const rspn_graph *graph, const rspn_placed_jo
 
 bool rspn_job_fits(const rspn_graph *graph, const rspn_placed_job *job)
 {
-    rspn_memory_use use = rspn_fullest_stage(graph, job);
-    return use.needed.total_bytes <= use.available_bytes;
+    return rspn_memory_fits(rspn_fullest_stage(graph, job));
 }

@@ -36,6 +36,11 @@ typedef struct {
 
 /* The stage that fills its smallest GPU the most. */
 rspn_memory_use rspn_fullest_stage(const rspn_graph *graph, const rspn_placed_job *job);
+static inline bool rspn_memory_fits(rspn_memory_use use)
+{
+    return use.needed.total_bytes <= use.available_bytes;
+}
+
 bool rspn_job_fits(const rspn_graph *graph, const rspn_placed_job *job);
 
 #endif

@@ -44,9 +44,9 @@ static void explain_choices(const rspn_answer *answer, const rspn_job_spec *give
 static void warn_if_too_big(const rspn_answer *answer, const rspn_graph *graph,
                             const rspn_placed_job *job)
 {
-    if (rspn_job_fits(graph, job))
-        return;
     rspn_memory_use use = rspn_fullest_stage(graph, job);
+    if (rspn_memory_fits(use))
+        return;
     const char *fix = job->spec.recompute != RSPN_RECOMPUTE_FULL
                           ? "raise tp or pp, or use `recompute: full`"
                       : job->spec.micro_batch > 1 ? "raise tp or pp, or lower the micro-batch"

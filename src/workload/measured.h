@@ -50,6 +50,8 @@ typedef struct {
     RSPN_VEC(const char *) warnings; /* the distinct NCCL WARN messages, the first few */
 } rspn_nccl_log;
 
+#define RSPN_NO_LOG ((rspn_nccl_log){.nccl_version = "", .network_name = "", .link_layer = ""})
+
 /* One run of nccl-tests or rccl-tests. */
 typedef struct {
     rspn_place place;

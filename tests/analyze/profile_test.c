@@ -1,25 +1,14 @@
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/buffer.h"
 #include "support.h"
 
 #define NODES "nodes: {type: dgx-h100, count: 4}\n"
 
-static void remove_file(void *path)
-{
-    unlink(path);
-}
-
 static const char *saved(rspn_arena *arena, const char *content)
 {
-    const char *folder = getenv("TMPDIR");
-    char *path =
-        rspn_arena_printf(arena, "%s/railspine-test-XXXXXX", folder != NULL ? folder : "/tmp");
-    assert_int_equal(close(mkstemp(path)), 0);
-    rspn_arena_defer(arena, remove_file, path);
+    const char *path = saved_bytes(arena, "", 0);
     assert_int_equal(rspn_text_save(content, path, NULL), RSPN_OK);
     return path;
 }

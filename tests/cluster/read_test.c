@@ -5,11 +5,7 @@
 
 TEST(mistakes_are_named_with_their_line)
 {
-    static const struct {
-        const char *yaml, *code;
-        int line;
-        const char *part; /* of the message or the help */
-    } cases[] = {
+    static const mistake cases[] = {
         {"nodes:\n  type: dgx-h100\n  cuont: 4", "unknown-key", 3, "`count`"},
         {"nodes:\n  type: dgx-h10\n  count: 4", "unknown-name", 2, "`dgx-h100`"},
         {"nodes:\n  type: dgx-h100\n  count: 0", "out-of-range", 3, "at least 1"},
@@ -43,10 +39,7 @@ TEST(mistakes_are_named_with_their_line)
     };
     for (int i = 0; i < RSPN_COUNT(cases); i++) {
         rspn_error err = cluster_error(cases[i].yaml);
-        assert_string_equal(err.code, cases[i].code);
-        assert_string_equal(err.file, "cluster.yaml");
-        assert_int_equal(err.line, cases[i].line);
-        assert_contains(text("%s %s", err.message, err.help), cases[i].part);
+        assert_named(&err, "cluster.yaml", &cases[i]);
     }
 }
 

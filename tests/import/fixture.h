@@ -12,14 +12,7 @@
 static inline bool try_capture(rspn_arena *arena, const void *bytes, size_t length,
                                const char *format, rspn_capture *capture, rspn_error *err)
 {
-    char path[] = "/tmp/railspine-capture-XXXXXX";
-    int file = mkstemp(path);
-    assert_true(file >= 0);
-    assert_int_equal(write(file, bytes, length), length);
-    close(file);
-    bool done = rspn_capture_read(arena, path, format, capture, err);
-    unlink(path);
-    return done;
+    return rspn_capture_read(arena, saved_bytes(arena, bytes, length), format, capture, err);
 }
 
 static inline rspn_capture capture_of(rspn_arena *arena, const char *content)

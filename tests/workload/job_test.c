@@ -5,11 +5,7 @@
 
 TEST(mistakes_are_named_with_their_line)
 {
-    static const struct {
-        const char *yaml, *code;
-        int line;
-        const char *part; /* of the message or the help */
-    } cases[] = {
+    static const mistake cases[] = {
         {"model: llama3-7b", "unknown-name", 1, "did you mean"},
         {MODEL "tp: 8", "unknown-key", 2, "under `parallel`"},
         {MODEL "parallel: {expert_tp: 0}", "out-of-range", 2, "expert_tp"},
@@ -35,10 +31,7 @@ TEST(mistakes_are_named_with_their_line)
     };
     for (int i = 0; i < RSPN_COUNT(cases); i++) {
         rspn_error err = simulate_error(CLUSTER, cases[i].yaml);
-        assert_string_equal(err.code, cases[i].code);
-        assert_string_equal(err.file, "job.yaml");
-        assert_int_equal(err.line, cases[i].line);
-        assert_contains(text("%s %s", err.message, err.help), cases[i].part);
+        assert_named(&err, "job.yaml", &cases[i]);
     }
 }
 
