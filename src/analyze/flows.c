@@ -1,14 +1,12 @@
 #include <math.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include <railspine/traffic.h>
 
-#include "base/numeric.h"
 #include "base/source.h"
 #include "cluster/assume.h"
 #include "cluster/names.h"
-#include "flow/engine.h"
+#include "flow/list.h"
 #include "route/router.h"
 #include "workload/flow_list.h"
 
@@ -23,20 +21,14 @@ typedef struct {
     const rspn_source *source;
     rspn_router *router;
     rspn_flow_list flows;
-    rspn_stream *streams;
-    double *finishes_s;
+    rspn_listed_stream *streams;
 } flow_run;
-
-typedef struct {
-    double start_s;
-    int flow;
-} arrival;
 
 /* Each flow is its own queue pair, so two between the same GPUs may hash apart. */
 static bool route_flows(flow_run *run, rspn_error *err)
 {
     rspn_arena *scratch = run->answer->scratch;
-    run->streams = RSPN_NEW(scratch, rspn_stream, run->flows.count);
+    run->streams = RSPN_NEW(scratch, rspn_listed_stream, run->flows.count);
     for (int i = 0; i < run->flows.count; i++) {
         const rspn_flow *flow = &run->flows.items[i];
         double wire_s = 0;
@@ -44,43 +36,12 @@ static bool route_flows(flow_run *run, rspn_error *err)
         if (!rspn_route_gpus(run->router, flow->from, flow->to, i, &wire_s, &fault))
             return rspn_fail(err, fault.code, ((rspn_place){run->source, flow->line, 1}),
                              "%s" RSPN_HELP "%s", fault.message, fault.help);
-        run->streams[i] = (rspn_stream){rspn_ledger_take(&run->router->ledger, scratch),
-                                        flow->bytes, INFINITY, wire_s};
+        run->streams[i] =
+            (rspn_listed_stream){.stream = {rspn_ledger_take(&run->router->ledger, scratch),
+                                            flow->bytes, INFINITY, wire_s},
+                                 .start_s = flow->start_s};
     }
     return true;
-}
-
-static int by_start(const void *left, const void *right)
-{
-    const arrival *a = left;
-    const arrival *b = right;
-    return a->start_s != b->start_s ? rspn_order(a->start_s, b->start_s) : a->flow - b->flow;
-}
-
-/* One timer at a time stands for the flows that have yet to start. */
-static void solve(flow_run *run)
-{
-    rspn_arena *scratch = run->answer->scratch;
-    int count = run->flows.count;
-    arrival *arrivals = RSPN_NEW(scratch, arrival, count);
-    for (int i = 0; i < count; i++)
-        arrivals[i] = (arrival){run->flows.items[i].start_s, i};
-    qsort(arrivals, (size_t)count, sizeof *arrivals, by_start);
-    run->finishes_s = RSPN_NEW(scratch, double, count);
-    rspn_engine *engine = rspn_engine_new(scratch, &run->router->ledger.capacities);
-    rspn_engine_wake(engine, arrivals[0].start_s, RSPN_NONE);
-    int next = 0;
-    for (rspn_event event; rspn_engine_next(engine, &event);) {
-        if (event.tag != RSPN_NONE) {
-            run->finishes_s[event.tag] = rspn_engine_now_s(engine);
-            continue;
-        }
-        for (double due_s = arrivals[next].start_s; next < count && arrivals[next].start_s == due_s;
-             next++)
-            rspn_engine_start(engine, &run->streams[arrivals[next].flow], arrivals[next].flow);
-        if (next < count)
-            rspn_engine_wake(engine, arrivals[next].start_s, RSPN_NONE);
-    }
 }
 
 static void add_path(rspn_arena *arena, rspn_value *flow, rspn_shape shape)
@@ -106,9 +67,9 @@ static void add_flows(const flow_run *run, bool paths)
                       rspn_device_name(answer->scratch, run->router->graph, flow->to));
         rspn_add_number(answer->arena, item, "bytes", flow->bytes);
         rspn_add_number(answer->arena, item, "start_s", flow->start_s);
-        rspn_add_number(answer->arena, item, "finish_s", run->finishes_s[i]);
+        rspn_add_number(answer->arena, item, "finish_s", run->streams[i].finish_s);
         if (paths)
-            add_path(answer->arena, item, run->streams[i].shape);
+            add_path(answer->arena, item, run->streams[i].stream.shape);
     }
 }
 
@@ -143,7 +104,7 @@ static bool time_flows(const rspn_answer *answer, const void *context, rspn_erro
         !route_flows(&run, err))
         return false;
     double began_s = processor_time_s();
-    solve(&run);
+    rspn_list_run(answer->scratch, &run.router->ledger.capacities, run.streams, run.flows.count);
     double solve_s = processor_time_s() - began_s;
     add_flows(&run, options->paths);
     if (options->paths)

@@ -6,6 +6,8 @@
 #ifndef RSPN_BASE_ARENA_H
 #define RSPN_BASE_ARENA_H
 
+#include <string.h>
+
 #include "base/error.h"
 
 /* An index that refers to nothing. */
@@ -66,6 +68,13 @@ __attribute__((returns_nonnull)) void *rspn_arena_grow(rspn_arena *arena, void *
 /* Appends a value, which must not itself read the vector. */
 #define RSPN_PUSH(arena, vec, ...)                                                                 \
     (RSPN_RESERVE(arena, vec, (size_t)(vec).count + 1), (vec).items[(vec).count++] = (__VA_ARGS__))
+
+/* The index of an item that is free for use: a spare one, as it was left, or a new one, zeroed. */
+#define RSPN_RECYCLE(arena, vec, spares)                                                           \
+    ((spares).count > 0                                                                            \
+         ? (spares).items[--(spares).count]                                                        \
+         : (RSPN_RESERVE(arena, vec, (size_t)(vec).count + 1),                                     \
+            memset((vec).items + (vec).count, 0, sizeof *(vec).items), (vec).count++))
 
 typedef RSPN_VEC(int) rspn_ints;
 typedef RSPN_VEC(double) rspn_doubles;

@@ -16,6 +16,17 @@ static inline int rspn_max(int a, int b)
     return a > b ? a : b;
 }
 
+/* For inner loops: fmin and fmax are calls, for the sake of NaN. */
+static inline double rspn_lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double rspn_larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 static inline int rspn_divide_up(int count, int size)
 {
     return (count + size - 1) / size;

@@ -44,11 +44,7 @@ rspn_runner *rspn_runner_new(rspn_arena *arena, const rspn_router *router)
 void rspn_runner_start(rspn_runner *runner, const rspn_transfer *transfer, int repeat, double at_s,
                        int tag)
 {
-    int id = runner->runs.count;
-    if (runner->spare_runs.count > 0)
-        id = runner->spare_runs.items[--runner->spare_runs.count];
-    else
-        RSPN_PUSH(runner->arena, runner->runs, (run){0});
+    int id = RSPN_RECYCLE(runner->arena, runner->runs, runner->spare_runs);
     run *started = &runner->runs.items[id];
     started->transfer = transfer;
     started->repeat = repeat;

@@ -1,5 +1,9 @@
+/* The streams of a bottleneck all go at one rate, so they share a *meter* that counts what each has
+ * moved, and each ends at a fixed reading (the virtual time of fair queueing: Demers, Keshav and
+ * Shenker, 1989). A new level then changes one meter, and none of its streams. */
 #include "flow/engine.h"
 
+#include "base/numeric.h"
 #include "flow/heap.h"
 #include "flow/share.h"
 
@@ -7,12 +11,17 @@
 #define INSTANT 1e-14
 
 typedef struct {
+    double reading, rate, since_s; /* the reading at since_s, and its rate from then */
+    rspn_pile streams;             /* by the reading at which they end */
+} meter;
+
+typedef struct {
     int64_t tag;
-    double left, rate, since_s; /* the amount left at since_s, and its rate from then */
+    double left, rate, since_s; /* as of when it was last moved; the rate is 0 on a meter */
     double latency_s;
     double held_lead_s; /* time spent held, less time spent at the cap */
     int holder;
-    bool held;
+    int meter;
 } running;
 
 struct rspn_engine {
@@ -21,10 +30,13 @@ struct rspn_engine {
     double now_s;
     bool stale;
     RSPN_VEC(running) streams; /* by the share's ids */
-    rspn_heap finishes;
+    rspn_ints positions;       /* of each, in its meter's pile or among the free */
+    rspn_pile free;            /* streams at their caps, by when they end */
+    RSPN_VEC(meter) meters;    /* by bottleneck */
+    rspn_heap due;             /* meters, by when their first stream ends */
     RSPN_VEC(rspn_event) timer_events;
     rspn_ints spare_timers;
-    rspn_heap timers;
+    rspn_pile timers;
 };
 
 rspn_engine *rspn_engine_new(rspn_arena *arena, const rspn_doubles *capacities)
@@ -40,15 +52,16 @@ double rspn_engine_now_s(const rspn_engine *engine)
     return engine->now_s;
 }
 
+void rspn_engine_rewind(rspn_engine *engine)
+{
+    engine->now_s = 0;
+}
+
 static void set_timer(rspn_engine *engine, double at_s, rspn_event event)
 {
-    int id = engine->timer_events.count;
-    if (engine->spare_timers.count > 0)
-        id = engine->spare_timers.items[--engine->spare_timers.count];
-    else
-        RSPN_PUSH(engine->arena, engine->timer_events, event);
+    int id = RSPN_RECYCLE(engine->arena, engine->timer_events, engine->spare_timers);
     engine->timer_events.items[id] = event;
-    rspn_heap_set(engine->arena, &engine->timers, id, at_s);
+    rspn_pile_push(engine->arena, &engine->timers, id, at_s);
 }
 
 void rspn_engine_wake(rspn_engine *engine, double at_s, int64_t tag)
@@ -68,46 +81,98 @@ void rspn_engine_start(rspn_engine *engine, const rspn_stream *stream, int64_t t
                        .left = stream->amount,
                        .since_s = engine->now_s,
                        .latency_s = stream->latency_s,
-                       .holder = RSPN_NONE};
-    if (id == engine->streams.count)
+                       .holder = RSPN_NONE,
+                       .meter = RSPN_NONE};
+    if (id == engine->streams.count) {
         RSPN_PUSH(engine->arena, engine->streams, started);
+        RSPN_PUSH(engine->arena, engine->positions, RSPN_NONE);
+    }
     engine->streams.items[id] = started;
     engine->stale = true;
 }
 
-static void catch_up(running *stream, double now_s)
+static double reading_at(const meter *each, double now_s)
 {
-    double passed_s = now_s - stream->since_s;
-    stream->left = fmax(0, stream->left - stream->rate * passed_s);
-    stream->held_lead_s += stream->held ? passed_s : -passed_s;
-    stream->since_s = now_s;
+    return each->reading + each->rate * (now_s - each->since_s);
+}
+
+/* Takes the stream out of its pile, if it is in one, and brings it up to date. */
+static void take_out(rspn_engine *engine, int id)
+{
+    running *stream = &engine->streams.items[id];
+    int *positions = engine->positions.items;
+    if (positions[id] == RSPN_NONE)
+        return;
+    double passed_s = engine->now_s - stream->since_s;
+    stream->since_s = engine->now_s;
+    if (stream->meter == RSPN_NONE) {
+        stream->left -= stream->rate * passed_s;
+        stream->held_lead_s -= passed_s;
+        rspn_pile_remove(&engine->free, positions, id);
+        return;
+    }
+    meter *shared = &engine->meters.items[stream->meter];
+    stream->left = shared->streams.items[positions[id]].key - reading_at(shared, engine->now_s);
+    stream->held_lead_s += passed_s;
+    rspn_pile_remove(&shared->streams, positions, id);
+}
+
+static void put_back(rspn_engine *engine, const rspn_seating *seating, int id)
+{
+    running *stream = &engine->streams.items[id];
+    stream->meter = seating->streams.items[id].bottleneck;
+    stream->left = rspn_larger(stream->left, 0);
+    if (stream->meter == RSPN_NONE) {
+        stream->rate = seating->streams.items[id].cap;
+        rspn_pile_set(engine->arena, &engine->free, engine->positions.items, id,
+                      engine->now_s + stream->left / stream->rate);
+        return;
+    }
+    meter *shared = &engine->meters.items[stream->meter];
+    stream->holder = rspn_share_holder(engine->share, id);
+    rspn_pile_set(engine->arena, &shared->streams, engine->positions.items, id,
+                  shared->reading + stream->left);
+}
+
+static void schedule(rspn_engine *engine, int id)
+{
+    const meter *each = &engine->meters.items[id];
+    if (each->streams.count == 0)
+        rspn_heap_remove(&engine->due, id);
+    else
+        rspn_heap_set(engine->arena, &engine->due, id,
+                      each->since_s +
+                          (rspn_pile_least(&each->streams) - each->reading) / each->rate);
 }
 
 static void solve(rspn_engine *engine)
 {
-    const rspn_ints *changed = rspn_share_solve(engine->share);
-    for (int i = 0; i < changed->count; i++) {
-        int id = changed->items[i];
-        running *stream = &engine->streams.items[id];
-        double rate = rspn_share_rate(engine->share, id);
-        if (rate == stream->rate)
-            continue;
-        catch_up(stream, engine->now_s);
-        stream->rate = rate;
-        stream->held = rspn_share_holder(engine->share, id) != RSPN_NONE;
-        if (stream->held)
-            stream->holder = rspn_share_holder(engine->share, id);
-        rspn_heap_set(engine->arena, &engine->finishes, id, engine->now_s + stream->left / rate);
+    rspn_share_news news = rspn_share_solve(engine->share);
+    while (engine->meters.count < news.seating->bottlenecks.count)
+        RSPN_PUSH(engine->arena, engine->meters, (meter){0});
+    for (int i = 0; i < news.streams.count; i++)
+        take_out(engine, news.streams.items[i]);
+    for (int i = 0; i < news.bottlenecks.count; i++) {
+        meter *each = &engine->meters.items[news.bottlenecks.items[i]];
+        each->reading = each->streams.count > 0 ? reading_at(each, engine->now_s) : 0;
+        each->since_s = engine->now_s;
+        each->rate = news.seating->bottlenecks.items[news.bottlenecks.items[i]].level;
     }
+    for (int i = 0; i < news.streams.count; i++)
+        put_back(engine, news.seating, news.streams.items[i]);
+    for (int i = 0; i < news.bottlenecks.count; i++)
+        schedule(engine, news.bottlenecks.items[i]);
     engine->stale = false;
 }
 
 /* True if the finish is the event; false if its latency has yet to pass. */
-static bool finish(rspn_engine *engine, rspn_event *event)
+static bool finish(rspn_engine *engine, const rspn_pile *pile, rspn_event *event)
 {
-    int id = rspn_heap_pop(&engine->finishes);
-    running *stream = &engine->streams.items[id];
-    catch_up(stream, engine->now_s);
+    int id = pile->items[0].id;
+    const running *stream = &engine->streams.items[id];
+    take_out(engine, id);
+    if (stream->meter != RSPN_NONE)
+        schedule(engine, stream->meter);
     rspn_share_remove(engine->share, id);
     engine->stale = true;
     *event = (rspn_event){stream->tag, stream->held_lead_s > 0 ? stream->holder : RSPN_NONE};
@@ -120,13 +185,18 @@ bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
 {
     for (;;) {
         double instant_s = engine->now_s * (1 + INSTANT);
-        double finish_s = rspn_heap_least(&engine->finishes);
-        double timer_s = rspn_heap_least(&engine->timers);
+        double free_s = rspn_pile_least(&engine->free);
+        double finish_s = rspn_lesser(free_s, rspn_heap_least(&engine->due));
+        double timer_s = rspn_pile_least(&engine->timers);
         if (finish_s <= instant_s) {
-            if (finish(engine, event))
+            if (finish(engine,
+                       finish_s == free_s
+                           ? &engine->free
+                           : &engine->meters.items[engine->due.pile.items[0].id].streams,
+                       event))
                 return true;
         } else if (timer_s <= instant_s) {
-            int id = rspn_heap_pop(&engine->timers);
+            int id = rspn_pile_pop(&engine->timers);
             *event = engine->timer_events.items[id];
             RSPN_PUSH(engine->arena, engine->spare_timers, id);
             return true;
@@ -135,7 +205,7 @@ bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
         } else if (isinf(finish_s) && isinf(timer_s)) {
             return false;
         } else {
-            engine->now_s = fmin(finish_s, timer_s);
+            engine->now_s = rspn_lesser(finish_s, timer_s);
         }
     }
 }

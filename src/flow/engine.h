@@ -27,6 +27,9 @@ rspn_engine *rspn_engine_new(rspn_arena *arena, const rspn_doubles *capacities);
 
 double rspn_engine_now_s(const rspn_engine *engine);
 
+/* Back to time 0. Nothing is under way. */
+void rspn_engine_rewind(rspn_engine *engine);
+
 void rspn_engine_start(rspn_engine *engine, const rspn_stream *stream, int64_t tag);
 
 /* A time that has passed means now. */

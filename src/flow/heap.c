@@ -1,46 +1,104 @@
 #include "flow/heap.h"
 
-static void place(rspn_heap *heap, int at, rspn_heap_entry entry)
+/* Four children fill one cache line, and halve the depth. */
+enum { ARITY = 4 };
+
+static inline void place(rspn_heap_entry *entries, int *positions, int at, rspn_heap_entry entry)
 {
-    heap->entries.items[at] = entry;
-    heap->positions.items[entry.id] = at;
+    entries[at] = entry;
+    if (positions != NULL)
+        positions[entry.id] = at;
 }
 
-/* Puts the entry where it belongs, starting from a hole. */
-static void sift(rspn_heap *heap, int hole, rspn_heap_entry entry)
+static inline int least_child(const rspn_heap_entry *entries, int first, int count)
 {
-    const rspn_heap_entry *entries = heap->entries.items;
-    int count = heap->entries.count;
-    for (; hole > 0 && entry.key < entries[(hole - 1) / 2].key; hole = (hole - 1) / 2)
-        place(heap, hole, entries[(hole - 1) / 2]);
-    for (int child = 2 * hole + 1; child < count; child = 2 * hole + 1) {
-        child += child + 1 < count && entries[child + 1].key < entries[child].key;
-        if (entries[child].key >= entry.key)
+    if (first + ARITY <= count) {
+        int left = first + (entries[first + 1].key < entries[first].key);
+        int right = first + 2 + (entries[first + 3].key < entries[first + 2].key);
+        return left + (right - left) * (entries[right].key < entries[left].key);
+    }
+    int least = first;
+    for (int child = first + 1; child < count; child++)
+        least = entries[child].key < entries[least].key ? child : least;
+    return least;
+}
+
+/* Each of these moves a hole, and returns where it stops. */
+static inline int rise(const rspn_pile *pile, int *positions, int hole, double key)
+{
+    for (; hole > 0 && key < pile->items[(hole - 1) / ARITY].key; hole = (hole - 1) / ARITY)
+        place(pile->items, positions, hole, pile->items[(hole - 1) / ARITY]);
+    return hole;
+}
+
+static inline int sink(const rspn_pile *pile, int *positions, int hole, double key)
+{
+    rspn_heap_entry *entries = pile->items;
+    for (int count = pile->count; ARITY * hole + 1 < count;) {
+        int child = least_child(entries, ARITY * hole + 1, count);
+        if (entries[child].key >= key)
             break;
-        place(heap, hole, entries[child]);
+        place(entries, positions, hole, entries[child]);
         hole = child;
     }
-    place(heap, hole, entry);
+    return hole;
+}
+
+static void sift(const rspn_pile *pile, int *positions, int hole, rspn_heap_entry entry)
+{
+    int risen = rise(pile, positions, hole, entry.key);
+    place(pile->items, positions, risen < hole ? risen : sink(pile, positions, hole, entry.key),
+          entry);
+}
+
+void rspn_pile_push(rspn_arena *arena, rspn_pile *pile, int id, double key)
+{
+    RSPN_RESERVE(arena, *pile, (size_t)pile->count + 1);
+    place(pile->items, NULL, rise(pile, NULL, pile->count++, key), (rspn_heap_entry){key, id});
+}
+
+int rspn_pile_pop(rspn_pile *pile)
+{
+    int id = pile->items[0].id;
+    rspn_heap_entry last = pile->items[--pile->count];
+    place(pile->items, NULL, sink(pile, NULL, 0, last.key), last);
+    return id;
+}
+
+void rspn_pile_set(rspn_arena *arena, rspn_pile *pile, int *positions, int id, double key)
+{
+    int hole = positions[id];
+    if (hole == RSPN_NONE) {
+        RSPN_RESERVE(arena, *pile, (size_t)pile->count + 1);
+        hole = pile->count++;
+    }
+    sift(pile, positions, hole, (rspn_heap_entry){key, id});
+}
+
+void rspn_pile_remove(rspn_pile *pile, int *positions, int id)
+{
+    int hole = positions[id];
+    positions[id] = RSPN_NONE;
+    if (hole != --pile->count)
+        sift(pile, positions, hole, pile->items[pile->count]);
 }
 
 void rspn_heap_set(rspn_arena *arena, rspn_heap *heap, int id, double key)
 {
     while (heap->positions.count <= id)
         RSPN_PUSH(arena, heap->positions, RSPN_NONE);
-    rspn_heap_entry entry = {key, id};
-    int hole = heap->positions.items[id];
-    if (hole == RSPN_NONE) {
-        hole = heap->entries.count;
-        RSPN_PUSH(arena, heap->entries, entry);
-    }
-    sift(heap, hole, entry);
+    rspn_pile_set(arena, &heap->pile, heap->positions.items, id, key);
+}
+
+void rspn_heap_remove(rspn_heap *heap, int id)
+{
+    if (id < heap->positions.count && heap->positions.items[id] != RSPN_NONE)
+        rspn_pile_remove(&heap->pile, heap->positions.items, id);
 }
 
 int rspn_heap_pop(rspn_heap *heap)
 {
-    int id = heap->entries.items[0].id;
-    heap->positions.items[id] = RSPN_NONE;
-    if (--heap->entries.count > 0)
-        sift(heap, 0, heap->entries.items[heap->entries.count]);
+    int id = heap->pile.items[0].id;
+    rspn_pile_remove(&heap->pile, heap->positions.items, id);
     return id;
 }

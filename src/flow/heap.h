@@ -1,4 +1,4 @@
-/* A binary min-heap of small integer ids whose keys can change. Zeroed, it is empty. */
+/* Min-heaps of small integer ids. Zeroed, each is empty. */
 #ifndef RSPN_FLOW_HEAP_H
 #define RSPN_FLOW_HEAP_H
 
@@ -11,25 +11,41 @@ typedef struct {
     int id;
 } rspn_heap_entry;
 
+/* Ids go in, and come out least key first. */
+typedef RSPN_VEC(rspn_heap_entry) rspn_pile;
+
+void rspn_pile_push(rspn_arena *arena, rspn_pile *pile, int id, double key);
+
+/* Removes and returns the id with the least key. The pile is not empty. */
+int rspn_pile_pop(rspn_pile *pile);
+
+static inline double rspn_pile_least(const rspn_pile *pile)
+{
+    return pile->count > 0 ? pile->items[0].key : INFINITY;
+}
+
+/* A pile in which keys can change and any id can be removed needs each id's position, which is
+ * RSPN_NONE while it is absent. Piles with no id in common can share the positions. */
+void rspn_pile_set(rspn_arena *arena, rspn_pile *pile, int *positions, int id, double key);
+void rspn_pile_remove(rspn_pile *pile, int *positions, int id);
+
+/* Such a pile, with positions of its own. */
 typedef struct {
-    RSPN_VEC(rspn_heap_entry) entries;
-    rspn_ints positions; /* by id; RSPN_NONE when absent */
+    rspn_pile pile;
+    rspn_ints positions;
 } rspn_heap;
 
 /* Inserts the id, or moves it. */
 void rspn_heap_set(rspn_arena *arena, rspn_heap *heap, int id, double key);
 
-/* Removes and returns the id with the least key. The heap is not empty. */
+/* If it is there. */
+void rspn_heap_remove(rspn_heap *heap, int id);
+
 int rspn_heap_pop(rspn_heap *heap);
 
 static inline double rspn_heap_least(const rspn_heap *heap)
 {
-    return heap->entries.count > 0 ? heap->entries.items[0].key : INFINITY;
-}
-
-static inline bool rspn_heap_has(const rspn_heap *heap, int id)
-{
-    return id < heap->positions.count && heap->positions.items[id] != RSPN_NONE;
+    return rspn_pile_least(&heap->pile);
 }
 
 #endif

@@ -1,329 +1,344 @@
-/* Rates are max-min fair exactly when every stream is at its cap or is *held* by a full resource
- * on which no stream is faster. The rate of the streams that a resource holds is its *level*.
+/* Rates are max-min fair exactly when every stream is at its cap or is held by a full link on which
+ * no stream is faster. The other streams on a link are its *guests*.
  *
- * Progressive filling (Bertsekas and Gallager, Data Networks, 6.5.2) finds the levels from the
- * lowest up, and a change at one level cannot affect a lower one. So after a change we fill again,
- * but visit only the resources that the change reaches, in order of level:
- *   - a new stream starts at its cap;
- *   - a resource that is then over capacity lowers its fastest streams, and holds them;
- *   - a holder that has gained room releases its streams to their caps, to be held again.
- * Either step puts the other resources of the streams that it moves on the agenda. Every stream
- * that is not reached keeps its rate, and that is the rate a full solve would give it. */
+ * A link whose load has changed restores that for itself, leaving all other rates as they are: it
+ * moves its level until it is full, takes the guests that are then too fast, and lets go of streams
+ * that reach their caps. That changes the load of other links, which do the same in their turn. The
+ * lowest level is right once its link has had a turn, and then the next lowest, so this ends in any
+ * order (Charny, Clark and Jain, "Congestion control with explicit rate indication", 1995). Taking
+ * the lowest first, as progressive filling does, gives most links one turn. */
 #include "flow/share.h"
 
-#include <limits.h>
-#include <stdint.h>
-
+#include "base/numeric.h"
 #include "flow/heap.h"
 
-/* Relative differences below this are rounding, and are not propagated. */
+/* Relative differences below this are rounding, and are not passed on. */
 #define SLACK 1e-12
 
-typedef struct {
-    int stream;
-    int use; /* which of the stream's uses this is */
-    double weight;
-} member;
-
-typedef struct {
-    double capacity, load, weight; /* load is Σ weight × rate; weight is Σ weight */
-    double level;
-    int held;
-    bool raised;  /* is on the list of resources with newly raised streams */
-    bool settled; /* has found its level in this solve */
-    uint64_t solve;
-    double steady_load, raised_weight; /* of the streams not raised, and raised, in this solve */
-    RSPN_VEC(member) members;
-} resource;
-
-typedef struct {
-    rspn_shape shape;
-    int *positions; /* among the members of each resource used */
-    double cap, rate;
-    int holder;
-    bool changed;
-} stream;
+/* A solve that takes so many turns for each link is chasing rounding, and doubles its slack. */
+enum { PATIENCE = 64 };
 
 typedef struct {
     double rate, weight;
 } demand;
 
-typedef RSPN_VEC(int *) spare_blocks;
-
 struct rspn_share {
-    rspn_arena *arena;
-    const rspn_doubles *capacities;
-    RSPN_VEC(resource) resources;
-    RSPN_VEC(stream) streams;
-    rspn_ints spare_ids, raised, changed, reported;
-    spare_blocks spare_positions[CHAR_BIT * sizeof(int)]; /* by power of two */
+    rspn_seating seating;
+    rspn_pile agenda; /* links, by the level at which they need attention */
+    rspn_ints rung;   /* links whose load has changed, and that have yet to go there */
+    double slack;
+    rspn_share_news news;
     RSPN_VEC(demand) demands;
-    rspn_heap agenda; /* resources, by a lower bound on the level at which they need attention */
-    uint64_t solve;
+    rspn_doubles rates; /* of the members of the link in hand */
 };
 
 rspn_share *rspn_share_new(rspn_arena *arena, const rspn_doubles *capacities)
 {
     rspn_share *share = RSPN_NEW(arena, rspn_share, 1);
-    share->arena = arena;
-    share->capacities = capacities;
-    share->solve = 1;
+    share->seating = (rspn_seating){.arena = arena, .capacities = capacities};
+    share->news.seating = &share->seating;
     return share;
 }
 
-static resource *touch(rspn_share *share, int index)
+static rspn_bottleneck *bottleneck_of(const rspn_share *share, const rspn_link *link)
 {
-    resource *touched = &share->resources.items[index];
-    if (touched->solve != share->solve) {
-        touched->solve = share->solve;
-        touched->settled = false;
-        touched->steady_load = touched->load;
-        touched->raised_weight = 0;
+    return link->bottleneck != RSPN_NONE ? &share->seating.bottlenecks.items[link->bottleneck]
+                                         : NULL;
+}
+
+/* The streams on these seats go from one rate to another. Whether a link rings is as good as
+ * random, so the loop has no branch. */
+static void shift_load(rspn_share *share, const rspn_seat *seats, int count, double from, double to)
+{
+    rspn_link *links = share->seating.links.items;
+    int *rung = share->rung.items + share->rung.count;
+    double change = to - from;
+    for (const rspn_seat *seat = seats; seat < seats + count; seat++) {
+        rspn_link *link = &links[seat->link];
+        link->load += seat->weight * change;
+        link->fastest_guest = rspn_larger(link->fastest_guest, to);
+        int full = (link->load > link->capacity * (1 + SLACK)) | (link->bottleneck != RSPN_NONE);
+        int rings = full & ~link->waiting;
+        link->waiting |= rings;
+        *rung = seat->link;
+        rung += rings;
     }
-    return touched;
+    share->rung.count = (int)(rung - share->rung.items);
 }
 
-static bool overloaded(const resource *each)
+/* The level at which the link is full if only the streams that it holds change. */
+static double own_level(const rspn_link *link, const rspn_bottleneck *own)
 {
-    return each->load > each->capacity * (1 + SLACK);
+    return own->level + (link->capacity - link->load) / own->weight;
 }
 
-static void set_holder(rspn_share *share, stream *each, int holder)
+/* No level is lower than an equal share. */
+static void schedule_rung(rspn_share *share)
 {
-    if (each->holder != RSPN_NONE)
-        share->resources.items[each->holder].held--;
-    if (holder != RSPN_NONE)
-        share->resources.items[holder].held++;
-    each->holder = holder;
-}
-
-static void set_rate(rspn_share *share, int id, double rate)
-{
-    stream *each = &share->streams.items[id];
-    each->rate = rate;
-    if (!each->changed)
-        RSPN_PUSH(share->arena, share->changed, id);
-    each->changed = true;
-}
-
-static void raise_to_cap(rspn_share *share, int id)
-{
-    stream *each = &share->streams.items[id];
-    set_holder(share, each, RSPN_NONE);
-    for (int i = 0; i < each->shape.count; i++) {
-        rspn_use use = each->shape.uses[i];
-        resource *used = touch(share, use.resource);
-        used->steady_load -= use.weight * each->rate;
-        used->raised_weight += use.weight;
-        used->load += use.weight * (each->cap - each->rate);
-        if (!used->raised && (used->held > 0 || overloaded(used))) {
-            used->raised = true;
-            RSPN_PUSH(share->arena, share->raised, use.resource);
-        }
+    for (int i = 0; i < share->rung.count; i++) {
+        rspn_link *link = &share->seating.links.items[share->rung.items[i]];
+        const rspn_bottleneck *own = bottleneck_of(share, link);
+        if (own == NULL && link->load <= link->capacity * (1 + SLACK))
+            link->waiting = false;
+        else
+            rspn_pile_push(share->seating.arena, &share->agenda, share->rung.items[i],
+                           own != NULL ? rspn_lesser(own->level, own_level(link, own))
+                                       : link->capacity / link->weight);
     }
-    set_rate(share, id, each->cap);
+    share->rung.count = 0;
 }
 
-/* Takes load off a resource. If it holds streams, they may now have room to grow. */
-static resource *relieve(rspn_share *share, int index, double load)
+static void report_bottleneck(rspn_share *share, int id)
 {
-    resource *used = touch(share, index);
-    used->load -= load;
-    if (used->held > 0 && !used->settled && !rspn_heap_has(&share->agenda, index))
-        rspn_heap_set(share->arena, &share->agenda, index, used->level);
-    return used;
-}
-
-static void hold(rspn_share *share, int id, int holder, double rate)
-{
-    stream *each = &share->streams.items[id];
-    set_holder(share, each, holder);
-    if (rate == each->rate)
+    if (id == RSPN_NONE || share->seating.bottlenecks.items[id].listed)
         return;
-    for (int i = 0; i < each->shape.count; i++)
-        relieve(share, each->shape.uses[i].resource,
-                each->shape.uses[i].weight * (each->rate - rate));
-    set_rate(share, id, rate);
+    share->seating.bottlenecks.items[id].listed = true;
+    RSPN_PUSH(share->seating.arena, share->news.bottlenecks, id);
 }
 
-static int size_class(int count)
+static void report_stream(rspn_share *share, int id)
 {
-    int power = 0;
-    while (1 << power < count)
-        power++;
-    return power;
+    rspn_seated *stream = &share->seating.streams.items[id];
+    if (!stream->listed)
+        RSPN_PUSH(share->seating.arena, share->news.streams, id);
+    stream->listed = true;
 }
 
-static int *take_positions(rspn_share *share, int count)
+/* Leaves the stream at another rate, and not held. */
+static void let_go(rspn_share *share, int id, double rate)
 {
-    int power = size_class(count);
-    spare_blocks *spare = &share->spare_positions[power];
-    return spare->count > 0 ? spare->items[--spare->count]
-                            : RSPN_NEW(share->arena, int, 1 << power);
+    rspn_seated *stream = &share->seating.streams.items[id];
+    int former = stream->bottleneck;
+    shift_load(share, stream->seats, stream->seat_count, rspn_seated_rate(&share->seating, stream),
+               rate);
+    if (former == RSPN_NONE)
+        return;
+    report_bottleneck(share, former);
+    rspn_seating_release(&share->seating, id);
+    rspn_bottleneck *rest = &share->seating.bottlenecks.items[former];
+    if (rest->weight < stream->seats[stream->held_seat].weight)
+        rest->least_cap = 0; /* what is left of the weight is imprecise: have it counted afresh */
 }
 
+static void hold(rspn_share *share, int id, int seat, double level)
+{
+    rspn_seating_hold(&share->seating, id, seat, level);
+    report_bottleneck(share, share->seating.streams.items[id].bottleneck);
+    report_stream(share, id);
+}
+
+/* It starts in the lowest bottleneck on its way, where it is most likely to stay. */
 int rspn_share_add(rspn_share *share, rspn_shape shape, double cap)
 {
-    for (int i = share->resources.count; i < share->capacities->count; i++)
-        RSPN_PUSH(share->arena, share->resources,
-                  (resource){.capacity = share->capacities->items[i]});
-    int id = share->streams.count;
-    if (share->spare_ids.count > 0)
-        id = share->spare_ids.items[--share->spare_ids.count];
-    else
-        RSPN_PUSH(share->arena, share->streams, (stream){0});
-    stream added = {.shape = shape, .cap = cap, .holder = RSPN_NONE};
-    added.positions = take_positions(share, shape.count);
-    for (int i = 0; i < shape.count; i++) {
-        rspn_use use = shape.uses[i];
-        resource *used = &share->resources.items[use.resource];
-        if (used->capacity < added.cap * use.weight)
-            added.cap = used->capacity / use.weight;
-        added.positions[i] = used->members.count;
-        RSPN_PUSH(share->arena, used->members, (member){id, i, use.weight});
-        used->weight += use.weight;
+    int id = rspn_seating_add(&share->seating, shape, cap);
+    RSPN_RESERVE(share->seating.arena, share->rung, share->seating.links.count + 1);
+    const rspn_seated *stream = &share->seating.streams.items[id];
+    double rate = stream->cap;
+    int lowest = RSPN_NONE;
+    for (int i = 0; i < stream->seat_count; i++) {
+        const rspn_bottleneck *met =
+            bottleneck_of(share, &share->seating.links.items[stream->seats[i].link]);
+        if (met != NULL && met->level < rate) {
+            rate = met->level;
+            lowest = i;
+        }
     }
-    share->streams.items[id] = added;
-    raise_to_cap(share, id);
+    report_stream(share, id);
+    if (lowest == RSPN_NONE) {
+        shift_load(share, stream->seats, stream->seat_count, 0, rate);
+        return id;
+    }
+    rspn_link *holder = &share->seating.links.items[stream->seats[lowest].link];
+    double fastest_guest = holder->fastest_guest;
+    shift_load(share, stream->seats, stream->seat_count, 0, rate);
+    holder->fastest_guest = fastest_guest;
+    hold(share, id, lowest, rate);
     return id;
 }
 
 void rspn_share_remove(rspn_share *share, int id)
 {
-    stream *gone = &share->streams.items[id];
-    set_holder(share, gone, RSPN_NONE);
-    for (int i = 0; i < gone->shape.count; i++) {
-        rspn_use use = gone->shape.uses[i];
-        resource *used = relieve(share, use.resource, use.weight * gone->rate);
-        used->steady_load -= use.weight * gone->rate;
-        used->weight -= use.weight;
-        member moved = used->members.items[--used->members.count];
-        used->members.items[gone->positions[i]] = moved;
-        share->streams.items[moved.stream].positions[moved.use] = gone->positions[i];
-        if (used->members.count == 0) /* so that rounding does not pile up */
-            used->load = used->weight = used->steady_load = 0;
-    }
-    RSPN_PUSH(share->arena, share->spare_positions[size_class(gone->shape.count)], gone->positions);
-    RSPN_PUSH(share->arena, share->spare_ids, id);
+    let_go(share, id, 0);
+    rspn_seating_remove(&share->seating, id);
 }
 
-/* Both bounds give every stream at least what it would take, so the true level is no lower. */
-static void schedule_raised(rspn_share *share)
+static void set_level(rspn_share *share, rspn_link *link, double level)
 {
-    for (int i = 0; i < share->raised.count; i++) {
-        resource *each = &share->resources.items[share->raised.items[i]];
-        each->raised = false;
-        double bound = fmax(each->capacity / each->weight,
-                            (each->capacity - each->steady_load) / each->raised_weight);
-        rspn_heap_set(share->arena, &share->agenda, share->raised.items[i],
-                      each->held > 0 ? fmin(bound, each->level) : bound);
+    rspn_bottleneck *own = bottleneck_of(share, link);
+    double fastest_guest = link->fastest_guest;
+    if (rspn_seating_sum(&share->seating, own)) {
+        shift_load(share, own->sums.items, own->sums.count, own->level, level);
+    } else {
+        for (int i = 0; i < own->held; i++) {
+            const rspn_seated *stream =
+                &share->seating.streams.items[link->members.items[i].stream];
+            shift_load(share, stream->seats, stream->seat_count, own->level, level);
+        }
     }
-    share->raised.count = 0;
+    link->fastest_guest = fastest_guest;
+    own->level = level;
+    report_bottleneck(share, link->bottleneck);
 }
 
-/* The level at which the resource is full if the streams that it holds are free to grow and the
- * rest stay as they are; infinite if it never is. */
-static double filling_level(rspn_share *share, int index)
+/* Counts the link's load and weights afresh, and lists what each member would take: its cap if the
+ * link holds it, and else its rate. Returns the load that they would make. */
+static double take_stock(rspn_share *share, rspn_link *link)
 {
-    resource *each = &share->resources.items[index];
-    int count = each->members.count;
-    RSPN_RESERVE(share->arena, share->demands, count);
-    demand *demands = share->demands.items;
+    const rspn_seating *seating = &share->seating;
+    rspn_bottleneck *own = bottleneck_of(share, link);
+    int held = own != NULL ? own->held : 0;
+    RSPN_RESERVE(seating->arena, share->demands, link->members.count);
+    RSPN_RESERVE(seating->arena, share->rates, link->members.count);
     double wanted = 0;
-    each->load = each->weight = 0;
-    for (int i = 0; i < count; i++) {
-        member user = each->members.items[i];
-        const stream *its = &share->streams.items[user.stream];
-        demands[i] = (demand){its->holder == index ? its->cap : its->rate, user.weight};
-        wanted += user.weight * demands[i].rate;
-        each->load += user.weight * its->rate;
-        each->weight += user.weight;
+    double weight = 0;
+    double least_cap = INFINITY;
+    for (int i = 0; i < held; i++) {
+        rspn_sitter member = link->members.items[i];
+        double cap = seating->streams.items[member.stream].cap;
+        share->demands.items[i] = (demand){cap, member.weight};
+        least_cap = rspn_lesser(least_cap, cap);
+        wanted += member.weight * cap;
+        weight += member.weight;
     }
-    if (wanted <= each->capacity * (1 + SLACK))
+    double guests_load = 0;
+    double guests_weight = 0;
+    for (int i = held; i < link->members.count; i++) {
+        rspn_sitter member = link->members.items[i];
+        double rate = rspn_seated_rate(seating, &seating->streams.items[member.stream]);
+        share->demands.items[i] = (demand){rate, member.weight};
+        share->rates.items[i] = rate;
+        guests_load += member.weight * rate;
+        guests_weight += member.weight;
+    }
+    link->load = guests_load + (own != NULL ? weight * own->level : 0);
+    link->weight = weight + guests_weight;
+    if (own != NULL) {
+        own->weight = weight;
+        own->least_cap = least_cap;
+    }
+    return wanted + guests_load;
+}
+
+/* The level at which the link is full if the streams that it holds are free to grow and the rest
+ * stay as they are; infinite if it never is. */
+static double filling_level(rspn_share *share, rspn_link *link)
+{
+    if (take_stock(share, link) <= link->capacity * (1 + share->slack))
         return INFINITY;
-    double room = each->capacity;
-    for (double level = room / each->weight;;) {
+    demand *demands = share->demands.items;
+    int count = link->members.count;
+    double room = link->capacity;
+    for (double level = room / link->weight;;) {
         int unmet = 0;
         double unmet_weight = 0;
         for (int i = 0; i < count; i++) {
-            if (demands[i].rate < level) {
-                room -= demands[i].weight * demands[i].rate;
-            } else {
-                unmet_weight += demands[i].weight;
-                demands[unmet++] = demands[i];
-            }
+            demand each = demands[i];
+            bool met = each.rate < level;
+            room -= met * each.weight * each.rate;
+            unmet_weight += !met * each.weight;
+            demands[unmet] = each;
+            unmet += !met;
         }
         if (unmet == count || unmet == 0)
             return level;
         count = unmet;
-        level = fmax(level, room / unmet_weight);
+        level = rspn_larger(level, room / unmet_weight);
     }
 }
 
-static void release(rspn_share *share, int index)
+/* Follows filling_level. Each move swaps a member with one that has been looked at already. */
+static void settle(rspn_share *share, rspn_link *link, double level)
 {
-    const resource *each = &share->resources.items[index];
-    for (int i = 0; i < each->members.count; i++)
-        if (share->streams.items[each->members.items[i].stream].holder == index)
-            raise_to_cap(share, each->members.items[i].stream);
-}
-
-static void settle(rspn_share *share, int index, double level)
-{
-    resource *each = &share->resources.items[index];
-    each->settled = true;
-    each->level = level;
-    for (int i = 0; i < each->members.count; i++) {
-        int id = each->members.items[i].stream;
-        const stream *its = &share->streams.items[id];
-        if (its->holder == index || its->rate > level * (1 + SLACK))
-            hold(share, id, index, fmin(level, its->cap));
+    const rspn_bottleneck *own = bottleneck_of(share, link);
+    int held = own != NULL ? own->held : 0;
+    double fastest_guest = 0;
+    for (int i = held > 0 && own->least_cap <= level ? held - 1 : -1; i >= 0; i--) {
+        int id = link->members.items[i].stream;
+        double cap = share->seating.streams.items[id].cap;
+        if (cap <= level) {
+            let_go(share, id, cap);
+            report_stream(share, id);
+            fastest_guest = rspn_larger(fastest_guest, cap);
+        }
     }
+    own = bottleneck_of(share, link);
+    if (own != NULL && fabs(level - own->level) <= share->slack * level)
+        level = own->level;
+    else if (own != NULL)
+        set_level(share, link, level);
+    for (int i = held; i < link->members.count; i++) {
+        rspn_sitter guest = link->members.items[i];
+        if (share->rates.items[i] > level * (1 + share->slack)) {
+            let_go(share, guest.stream, level);
+            hold(share, guest.stream, guest.seat, level);
+        } else {
+            fastest_guest = rspn_larger(fastest_guest, share->rates.items[i]);
+        }
+    }
+    link->fastest_guest = fastest_guest;
 }
 
-/* A settled resource is never released again in the same solve, so rounding cannot make a cycle. */
+/* Most turns of a bottleneck only move its level, and need not look at its streams. */
+static bool move_level(rspn_share *share, rspn_link *link)
+{
+    const rspn_bottleneck *own = bottleneck_of(share, link);
+    if (own == NULL)
+        return link->load <= link->capacity * (1 + share->slack);
+    double level = own_level(link, own);
+    if (!(level > 0 && level < own->least_cap && link->fastest_guest <= level * (1 + share->slack)))
+        return false;
+    if (fabs(level - own->level) > share->slack * level)
+        set_level(share, link, level);
+    return true;
+}
+
 static void attend(rspn_share *share, int index, double reached)
 {
-    resource *each = touch(share, index);
-    if (each->held == 0 && !overloaded(each))
-        return;
-    double level = each->settled ? each->level : filling_level(share, index);
-    if (each->held > 0 && fabs(level - each->level) <= SLACK * each->level)
-        level = each->level;
-    bool has_room = each->held > 0 && level > each->level;
-    double due = has_room ? each->level : level;
-    if (isinf(due))
-        return;
-    if (due > reached && due > rspn_heap_least(&share->agenda))
-        rspn_heap_set(share->arena, &share->agenda, index, due);
-    else if (has_room)
-        release(share, index);
-    else
-        settle(share, index, level);
+    rspn_link *link = &share->seating.links.items[index];
+    if (!move_level(share, link)) {
+        double level = filling_level(share, link);
+        if (link->bottleneck == RSPN_NONE && level > reached && level < INFINITY &&
+            level > rspn_pile_least(&share->agenda)) {
+            rspn_pile_push(share->seating.arena, &share->agenda, index, level);
+            return;
+        }
+        settle(share, link, level);
+    }
+    link->waiting = false;
 }
 
-const rspn_ints *rspn_share_solve(rspn_share *share)
+rspn_share_news rspn_share_solve(rspn_share *share)
 {
-    for (schedule_raised(share); share->agenda.entries.count > 0; schedule_raised(share)) {
-        double reached = rspn_heap_least(&share->agenda);
-        attend(share, rspn_heap_pop(&share->agenda), reached);
+    share->slack = SLACK;
+    long long patience = (long long)PATIENCE * share->seating.links.count;
+    schedule_rung(share);
+    for (long long turn = 1; share->agenda.count > 0; turn++) {
+        double reached = rspn_pile_least(&share->agenda);
+        attend(share, rspn_pile_pop(&share->agenda), reached);
+        schedule_rung(share);
+        if (turn == patience) {
+            share->slack *= 2;
+            turn = 0;
+        }
     }
-    share->solve++;
-    for (int i = 0; i < share->changed.count; i++)
-        share->streams.items[share->changed.items[i]].changed = false;
-    rspn_ints emptied = share->reported;
-    emptied.count = 0;
-    share->reported = share->changed;
-    share->changed = emptied;
-    return &share->reported;
+    rspn_share_news news = share->news;
+    for (int i = 0; i < news.streams.count; i++)
+        share->seating.streams.items[news.streams.items[i]].listed = false;
+    for (int i = 0; i < news.bottlenecks.count; i++)
+        share->seating.bottlenecks.items[news.bottlenecks.items[i]].listed = false;
+    share->news.streams.count = share->news.bottlenecks.count = 0;
+    return news;
 }
 
 double rspn_share_rate(const rspn_share *share, int id)
 {
-    return share->streams.items[id].rate;
+    return rspn_seated_rate(&share->seating, &share->seating.streams.items[id]);
 }
 
 int rspn_share_holder(const rspn_share *share, int id)
 {
-    return share->streams.items[id].holder;
+    const rspn_seated *stream = &share->seating.streams.items[id];
+    return stream->bottleneck == RSPN_NONE
+               ? RSPN_NONE
+               : share->seating.links.items[stream->seats[stream->held_seat].link].resource;
 }

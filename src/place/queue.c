@@ -255,7 +255,7 @@ static void sum_up(rspn_arena *arena, const replay *work, int count)
 
 static bool run_all(replay *work, int count)
 {
-    for (int next = 0; next < count || work->ends.entries.count > 0;) {
+    for (int next = 0; next < count || work->ends.pile.count > 0;) {
         pass_time(work, fmin(next < count ? work->jobs[next].submit_s : INFINITY,
                              rspn_heap_least(&work->ends)));
         while (rspn_heap_least(&work->ends) <= work->now_s)

@@ -94,7 +94,7 @@ bool rspn_rank_layouts(rspn_arena *arena, const rspn_scenario *base, const rspn_
                       refined[i] ? 0 : rspn_compute_bound_s(arena, base->graph, &job));
         out->fitting++;
     }
-    while (bounds.entries.count > 0) {
+    while (bounds.pile.count > 0) {
         double bound_s = rspn_heap_least(&bounds) * (1 - ROUNDING);
         int index = rspn_heap_pop(&bounds);
         rspn_placed_job job = job_at(&work, index);

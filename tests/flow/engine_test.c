@@ -198,7 +198,7 @@ TEST(pruning_changes_no_finish)
 }
 
 /* A chain of 1,000 full links, each shared by a stream of its own and one that also crosses a wide
- * link common to all: one connected component, of which a change reaches three streams. */
+ * link common to all: one connected component, of which a change reaches one bottleneck. */
 TEST(a_change_is_solved_locally)
 {
     enum { LINKS = 1000 };
@@ -213,9 +213,11 @@ TEST(a_change_is_solved_locally)
         rspn_share_add(share, (rspn_shape){&uses[2 * i], 1}, INFINITY);
         rspn_share_add(share, (rspn_shape){&uses[2 * i], 2}, INFINITY);
     }
-    assert_int_equal(rspn_share_solve(share)->count, 2 * LINKS);
+    assert_int_equal(rspn_share_solve(share).bottlenecks.count, LINKS);
     int third = rspn_share_add(share, (rspn_shape){uses, 2}, INFINITY);
-    assert_int_equal(rspn_share_solve(share)->count, 3);
+    rspn_share_news news = rspn_share_solve(share);
+    assert_int_equal(news.bottlenecks.count, 1);
+    assert_int_equal(news.streams.count, 1);
     assert_near(rspn_share_rate(share, third), 2, 1e-12);
     assert_int_equal(rspn_share_holder(share, third), 0);
 }

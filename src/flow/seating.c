@@ -1,0 +1,179 @@
+#include "flow/seating.h"
+
+#include <math.h>
+
+#include "base/numeric.h"
+
+/* Fewer streams have too few links in common to be worth summing. */
+enum { FEWEST_SUMMED = 8 };
+
+static int size_class(int count)
+{
+    int power = 0;
+    while (1 << power < count)
+        power++;
+    return power;
+}
+
+static rspn_seat *take_seats(rspn_seating *seating, int count)
+{
+    int power = size_class(count);
+    rspn_spare_seats *spare = &seating->spare_seats[power];
+    return spare->count > 0 ? spare->items[--spare->count]
+                            : RSPN_NEW(seating->arena, rspn_seat, 1 << power);
+}
+
+static int link_for(rspn_seating *seating, int resource)
+{
+    int *link = &seating->link_of.items[resource];
+    if (*link == RSPN_NONE) {
+        *link = seating->links.count;
+        RSPN_PUSH(seating->arena, seating->links,
+                  (rspn_link){.capacity = seating->capacities->items[resource],
+                              .bottleneck = RSPN_NONE,
+                              .resource = resource});
+        RSPN_RESERVE(seating->arena, seating->links.items[*link].members, 2);
+    }
+    return *link;
+}
+
+int rspn_seating_add(rspn_seating *seating, rspn_shape shape, double cap)
+{
+    RSPN_RESERVE(seating->arena, seating->link_of, seating->capacities->count);
+    while (seating->link_of.count < seating->capacities->count)
+        seating->link_of.items[seating->link_of.count++] = RSPN_NONE;
+    int id = RSPN_RECYCLE(seating->arena, seating->streams, seating->spare_streams);
+    rspn_seat *seats = take_seats(seating, shape.count);
+    for (int i = 0; i < shape.count; i++) {
+        double weight = shape.uses[i].weight;
+        int index = link_for(seating, shape.uses[i].resource);
+        rspn_link *link = &seating->links.items[index];
+        if (link->capacity < cap * weight)
+            cap = link->capacity / weight;
+        seats[i] = (rspn_seat){index, link->members.count, weight};
+        RSPN_PUSH(seating->arena, link->members, (rspn_sitter){id, i, weight});
+        link->weight += weight;
+    }
+    seating->streams.items[id] = (rspn_seated){
+        .seats = seats, .cap = cap, .seat_count = shape.count, .bottleneck = RSPN_NONE};
+    return id;
+}
+
+static void seat_at(const rspn_seating *seating, const rspn_link *link, int position,
+                    rspn_sitter member)
+{
+    link->members.items[position] = member;
+    seating->streams.items[member.stream].seats[member.seat].position = position;
+}
+
+void rspn_seating_remove(rspn_seating *seating, int stream)
+{
+    rspn_seated gone = seating->streams.items[stream];
+    for (int i = 0; i < gone.seat_count; i++) {
+        rspn_link *link = &seating->links.items[gone.seats[i].link];
+        link->weight -= gone.seats[i].weight;
+        if (gone.seats[i].position < --link->members.count)
+            seat_at(seating, link, gone.seats[i].position,
+                    link->members.items[link->members.count]);
+        if (link->members.count == 0) /* so that rounding does not pile up */
+            link->load = link->weight = link->fastest_guest = 0;
+    }
+    RSPN_PUSH(seating->arena, seating->spare_seats[size_class(gone.seat_count)], gone.seats);
+    RSPN_PUSH(seating->arena, seating->spare_streams, stream);
+}
+
+static void swap_members(const rspn_seating *seating, const rspn_link *link, int a, int b)
+{
+    rspn_sitter first = link->members.items[a];
+    seat_at(seating, link, a, link->members.items[b]);
+    seat_at(seating, link, b, first);
+}
+
+/* The sign is 1 for a stream that comes, and -1 for one that goes. */
+static void log_seats(const rspn_seating *seating, rspn_bottleneck *bottleneck,
+                      const rspn_seated *stream, int sign)
+{
+    bottleneck->seat_count += sign * stream->seat_count;
+    if (bottleneck->sums.count > bottleneck->seat_count)
+        bottleneck->sums.count = bottleneck->summed = 0;
+    for (int i = 0; bottleneck->summed > 0 && i < stream->seat_count; i++)
+        RSPN_PUSH(seating->arena, bottleneck->sums,
+                  (rspn_seat){stream->seats[i].link, 0, sign * stream->seats[i].weight});
+}
+
+static int open_bottleneck(rspn_seating *seating, int link, double level)
+{
+    int id = RSPN_RECYCLE(seating->arena, seating->bottlenecks, seating->spare_bottlenecks);
+    rspn_bottleneck *opened = &seating->bottlenecks.items[id];
+    opened->level = level;
+    opened->least_cap = INFINITY;
+    opened->link = link;
+    opened->weight = 0;
+    opened->sums.count = opened->summed = opened->wasted = 0;
+    return id;
+}
+
+void rspn_seating_hold(rspn_seating *seating, int stream, int seat, double level)
+{
+    rspn_seated *each = &seating->streams.items[stream];
+    rspn_link *link = &seating->links.items[each->seats[seat].link];
+    if (link->bottleneck == RSPN_NONE)
+        link->bottleneck = open_bottleneck(seating, each->seats[seat].link, level);
+    rspn_bottleneck *bottleneck = &seating->bottlenecks.items[link->bottleneck];
+    each->bottleneck = link->bottleneck;
+    each->held_seat = seat;
+    swap_members(seating, link, each->seats[seat].position, bottleneck->held++);
+    bottleneck->weight += each->seats[seat].weight;
+    bottleneck->least_cap = rspn_lesser(bottleneck->least_cap, each->cap);
+    log_seats(seating, bottleneck, each, 1);
+}
+
+void rspn_seating_release(rspn_seating *seating, int stream)
+{
+    rspn_seated *each = &seating->streams.items[stream];
+    rspn_bottleneck *bottleneck = &seating->bottlenecks.items[each->bottleneck];
+    rspn_link *link = &seating->links.items[bottleneck->link];
+    swap_members(seating, link, each->seats[each->held_seat].position, --bottleneck->held);
+    bottleneck->weight -= each->seats[each->held_seat].weight;
+    log_seats(seating, bottleneck, each, -1);
+    if (bottleneck->held == 0) {
+        RSPN_PUSH(seating->arena, seating->spare_bottlenecks, each->bottleneck);
+        link->bottleneck = RSPN_NONE;
+    }
+    each->bottleneck = RSPN_NONE;
+}
+
+static void make_sums(rspn_seating *seating, rspn_bottleneck *bottleneck)
+{
+    while (seating->sum_of.count < seating->links.count)
+        RSPN_PUSH(seating->arena, seating->sum_of, RSPN_NONE);
+    const rspn_sitter *members = seating->links.items[bottleneck->link].members.items;
+    bottleneck->sums.count = 0;
+    for (int i = 0; i < bottleneck->held; i++) {
+        const rspn_seated *stream = &seating->streams.items[members[i].stream];
+        for (const rspn_seat *seat = stream->seats; seat < stream->seats + stream->seat_count;
+             seat++) {
+            int *sum = &seating->sum_of.items[seat->link];
+            if (*sum == RSPN_NONE) {
+                *sum = bottleneck->sums.count;
+                RSPN_PUSH(seating->arena, bottleneck->sums, (rspn_seat){.link = seat->link});
+            }
+            bottleneck->sums.items[*sum].weight += seat->weight;
+        }
+    }
+    for (int i = 0; i < bottleneck->sums.count; i++)
+        seating->sum_of.items[bottleneck->sums.items[i].link] = RSPN_NONE;
+    bottleneck->summed = bottleneck->sums.count;
+    bottleneck->wasted = 0;
+}
+
+bool rspn_seating_sum(rspn_seating *seating, rspn_bottleneck *bottleneck)
+{
+    if (bottleneck->held < FEWEST_SUMMED && bottleneck->summed == 0)
+        return false;
+    bottleneck->wasted += bottleneck->summed > 0 ? bottleneck->sums.count - bottleneck->summed
+                                                 : bottleneck->seat_count;
+    if (bottleneck->wasted > 2 * bottleneck->seat_count)
+        make_sums(seating, bottleneck);
+    return bottleneck->summed > 0;
+}
