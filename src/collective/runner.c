@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/label.h"
-#include "flow/engine.h"
 
 /* An engine tag is a run, a hop of its plan and one of these. */
 typedef enum { BEGIN, LAUNCHED, STREAM_DONE, SENT, ARRIVED } happening;
@@ -14,11 +13,14 @@ typedef struct {
     bool sending;
 } hop_progress;
 
+typedef RSPN_VEC(hop_progress) hop_list;
+
 typedef struct {
-    const rspn_transfer *transfer; /* NULL for a wake-up */
+    const rspn_stream *streams;    /* as many as are unfinished; none for a wake-up */
+    const rspn_transfer *transfer; /* only if it is exact */
     int repeat, tag;
     int unfinished; /* streams or hops */
-    RSPN_VEC(hop_progress) hops;
+    hop_list hops;
 } run;
 
 struct rspn_runner {
@@ -33,28 +35,41 @@ static int64_t pack(int id, int hop, happening what)
     return ((int64_t)id << HOP_BITS | hop) << HAPPENING_BITS | what;
 }
 
-rspn_runner *rspn_runner_new(rspn_arena *arena, const rspn_router *router)
+rspn_runner *rspn_runner_new(rspn_arena *arena, const rspn_doubles *capacities)
 {
     rspn_runner *runner = RSPN_NEW(arena, rspn_runner, 1);
     runner->arena = arena;
-    runner->engine = rspn_engine_new(arena, &router->ledger.capacities);
+    runner->engine = rspn_engine_new(arena, capacities);
     return runner;
 }
 
-void rspn_runner_start(rspn_runner *runner, const rspn_transfer *transfer, int repeat, double at_s,
-                       int tag)
+static run *add_run(rspn_runner *runner, double at_s, int tag)
 {
     int id = RSPN_RECYCLE(runner->arena, runner->runs, runner->spare_runs);
-    run *started = &runner->runs.items[id];
+    runner->runs.items[id] = (run){.tag = tag, .hops = runner->runs.items[id].hops};
+    rspn_engine_wake(runner->engine, at_s, pack(id, 0, BEGIN));
+    return &runner->runs.items[id];
+}
+
+void rspn_runner_start(rspn_runner *runner, const rspn_stream *streams, int count, double at_s,
+                       int tag)
+{
+    run *started = add_run(runner, at_s, tag);
+    started->streams = streams;
+    started->unfinished = count;
+}
+
+void rspn_runner_start_exact(rspn_runner *runner, const rspn_transfer *transfer, int repeat,
+                             double at_s, int tag)
+{
+    run *started = add_run(runner, at_s, tag);
     started->transfer = transfer;
     started->repeat = repeat;
-    started->tag = tag;
-    rspn_engine_wake(runner->engine, at_s, pack(id, 0, BEGIN));
 }
 
 void rspn_runner_wake(rspn_runner *runner, double at_s, int tag)
 {
-    rspn_runner_start(runner, NULL, 0, at_s, tag);
+    add_run(runner, at_s, tag);
 }
 
 /* The rate at which a stream or hop takes at least so long. */
@@ -63,7 +78,7 @@ static double cap_for(const rspn_transfer *transfer, double hop_fraction, double
     return least_s > 0 ? transfer->wire_bytes * hop_fraction / least_s : INFINITY;
 }
 
-static rspn_stream stream_of(const rspn_transfer *transfer, int index, int repeat)
+rspn_stream rspn_stream_of(const rspn_transfer *transfer, int index, int repeat)
 {
     const rspn_plan_stream *planned = &transfer->plan->streams.items[index];
     return (rspn_stream){
@@ -119,22 +134,16 @@ static void message_sent(rspn_runner *runner, int id, int hop)
 static bool begin(rspn_runner *runner, int id)
 {
     run *each = &runner->runs.items[id];
-    if (each->repeat == 0)
-        return true;
-    const rspn_plan *plan = each->transfer->plan;
-    if (plan->hops.count > 0) {
+    if (each->repeat > 0) {
         each->repeat--;
         rspn_engine_wake(runner->engine,
                          rspn_engine_now_s(runner->engine) + each->transfer->launch_s,
                          pack(id, 0, LAUNCHED));
         return false;
     }
-    each->unfinished = plan->streams.count;
-    for (int i = 0; i < plan->streams.count; i++) {
-        rspn_stream stream = stream_of(each->transfer, i, each->repeat);
-        rspn_engine_start(runner->engine, &stream, pack(id, 0, STREAM_DONE));
-    }
-    return false;
+    for (int i = 0; i < each->unfinished; i++)
+        rspn_engine_start(runner->engine, &each->streams[i], pack(id, 0, STREAM_DONE));
+    return each->unfinished == 0;
 }
 
 static bool message_arrived(rspn_runner *runner, int id, int index)
@@ -183,8 +192,15 @@ bool rspn_runner_next(rspn_runner *runner, rspn_completion *completion)
 double rspn_time_alone_s(const rspn_router *router, const rspn_transfer *transfer)
 {
     rspn_arena *scratch = rspn_arena_child(router->arena);
-    rspn_runner *runner = rspn_runner_new(scratch, router);
-    rspn_runner_start(runner, transfer, 1, 0, 0);
+    rspn_runner *runner = rspn_runner_new(scratch, &router->ledger.capacities);
+    const rspn_plan *plan = transfer->plan;
+    rspn_stream *streams = RSPN_NEW(scratch, rspn_stream, plan->streams.count);
+    for (int i = 0; i < plan->streams.count; i++)
+        streams[i] = rspn_stream_of(transfer, i, 1);
+    if (plan->hops.count > 0)
+        rspn_runner_start_exact(runner, transfer, 1, 0, 0);
+    else
+        rspn_runner_start(runner, streams, plan->streams.count, 0, 0);
     rspn_completion done = {0};
     rspn_runner_next(runner, &done);
     rspn_arena_free(scratch);
@@ -195,7 +211,7 @@ double rspn_fixed_time_s(const rspn_transfer *transfer)
 {
     double longest_s = -1;
     for (int i = 0; i < transfer->plan->streams.count; i++) {
-        rspn_stream stream = stream_of(transfer, i, 1);
+        rspn_stream stream = rspn_stream_of(transfer, i, 1);
         if (stream.shape.count > 0)
             return -1;
         longest_s = fmax(longest_s, stream.amount / stream.cap + stream.latency_s);

@@ -3,6 +3,7 @@
 #define RSPN_COLLECTIVE_RUNNER_H
 
 #include "collective/communicator.h"
+#include "flow/engine.h"
 
 /* In one question. About a minute's work. */
 #define RSPN_MOST_EXACT_MESSAGES 2e8
@@ -15,11 +16,17 @@ typedef struct {
     int holder; /* the resource on which other streams slowed its last one, or RSPN_NONE */
 } rspn_completion;
 
-rspn_runner *rspn_runner_new(rspn_arena *arena, const rspn_router *router);
+/* capacities is borrowed. */
+rspn_runner *rspn_runner_new(rspn_arena *arena, const rspn_doubles *capacities);
 
-/* Runs the transfer `repeat` times in a row, from at_s. The transfer is borrowed until it ends. */
-void rspn_runner_start(rspn_runner *runner, const rspn_transfer *transfer, int repeat, double at_s,
+/* One of the streams of a transfer that runs `repeat` times in a row. */
+rspn_stream rspn_stream_of(const rspn_transfer *transfer, int index, int repeat);
+
+/* Each runs a transfer from at_s, and borrows what it is given until that ends. */
+void rspn_runner_start(rspn_runner *runner, const rspn_stream *streams, int count, double at_s,
                        int tag);
+void rspn_runner_start_exact(rspn_runner *runner, const rspn_transfer *transfer, int repeat,
+                             double at_s, int tag);
 
 /* A completion with nothing to run. */
 void rspn_runner_wake(rspn_runner *runner, double at_s, int tag);

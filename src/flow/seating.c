@@ -7,6 +7,10 @@
 /* Fewer streams have too few links in common to be worth summing. */
 enum { FEWEST_SUMMED = 8 };
 
+enum { FEWEST_MEMBERS = 4 };
+
+static const rspn_tenancy VACANT = {RSPN_NONE, RSPN_NONE};
+
 static int size_class(int count)
 {
     int power = 0;
@@ -15,7 +19,7 @@ static int size_class(int count)
     return power;
 }
 
-static rspn_seat *take_seats(rspn_seating *seating, int count)
+static rspn_seat *reserve_seats(rspn_seating *seating, int count)
 {
     int power = size_class(count);
     rspn_spare_seats *spare = &seating->spare_seats[power];
@@ -23,39 +27,69 @@ static rspn_seat *take_seats(rspn_seating *seating, int count)
                             : RSPN_NEW(seating->arena, rspn_seat, 1 << power);
 }
 
-static int link_for(rspn_seating *seating, int resource)
+/* The sign is 1 for seats that come, and -1 for those that go. */
+static void log_seats(const rspn_seating *seating, rspn_bottleneck *bottleneck,
+                      const rspn_seat *seats, int count, int sign)
 {
-    int *link = &seating->link_of.items[resource];
-    if (*link == RSPN_NONE) {
-        *link = seating->links.count;
-        RSPN_PUSH(seating->arena, seating->links,
-                  (rspn_link){.capacity = seating->capacities->items[resource],
-                              .bottleneck = RSPN_NONE,
-                              .resource = resource});
-        RSPN_RESERVE(seating->arena, seating->links.items[*link].members, 2);
-    }
-    return *link;
+    bottleneck->seat_count += sign * count;
+    if (bottleneck->sums.count > bottleneck->seat_count)
+        bottleneck->sums.count = bottleneck->summed = 0;
+    for (int i = 0; bottleneck->summed > 0 && i < count; i++)
+        RSPN_PUSH(seating->arena, bottleneck->sums,
+                  (rspn_seat){seats[i].link, 0, sign * seats[i].weight});
+}
+
+static void take_seat(rspn_seating *seating, int id, int index, double weight)
+{
+    rspn_seated *stream = &seating->streams.items[id];
+    rspn_link *link = &seating->links.items[index];
+    if (stream->seats == NULL)
+        stream->seats = reserve_seats(seating, stream->shape.count);
+    rspn_seat *seat = &stream->seats[stream->seat_count];
+    *seat = (rspn_seat){index, link->members.count, weight};
+    RSPN_PUSH(seating->arena, link->members, (rspn_sitter){id, stream->seat_count++, weight});
+    link->weight += weight;
+    if (stream->bottleneck != RSPN_NONE)
+        log_seats(seating, &seating->bottlenecks.items[stream->bottleneck], seat, 1, 1);
+}
+
+/* Of a resource that has had one user until now. */
+static int open_link(rspn_seating *seating, int resource, rspn_tenancy sole)
+{
+    int index = RSPN_RECYCLE(seating->arena, seating->links, seating->spare_links);
+    rspn_link *link = &seating->links.items[index];
+    const rspn_seated *user = &seating->streams.items[sole.stream];
+    link->capacity = seating->capacities->items[resource];
+    link->bottleneck = RSPN_NONE;
+    link->resource = resource;
+    link->weight = 0;
+    RSPN_RESERVE(seating->arena, link->members, FEWEST_MEMBERS);
+    take_seat(seating, sole.stream, index, user->shape.uses[sole.index].weight);
+    link->fastest_guest = rspn_seated_rate(seating, user);
+    link->load = link->weight * link->fastest_guest;
+    return index;
 }
 
 int rspn_seating_add(rspn_seating *seating, rspn_shape shape, double cap)
 {
-    RSPN_RESERVE(seating->arena, seating->link_of, seating->capacities->count);
-    while (seating->link_of.count < seating->capacities->count)
-        seating->link_of.items[seating->link_of.count++] = RSPN_NONE;
+    RSPN_RESERVE(seating->arena, seating->tenancies, seating->capacities->count);
+    while (seating->tenancies.count < seating->capacities->count)
+        seating->tenancies.items[seating->tenancies.count++] = VACANT;
     int id = RSPN_RECYCLE(seating->arena, seating->streams, seating->spare_streams);
-    rspn_seat *seats = take_seats(seating, shape.count);
+    seating->streams.items[id] = (rspn_seated){.shape = shape, .bottleneck = RSPN_NONE};
     for (int i = 0; i < shape.count; i++) {
-        double weight = shape.uses[i].weight;
-        int index = link_for(seating, shape.uses[i].resource);
-        rspn_link *link = &seating->links.items[index];
-        if (link->capacity < cap * weight)
-            cap = link->capacity / weight;
-        seats[i] = (rspn_seat){index, link->members.count, weight};
-        RSPN_PUSH(seating->arena, link->members, (rspn_sitter){id, i, weight});
-        link->weight += weight;
+        rspn_use use = shape.uses[i];
+        if (seating->capacities->items[use.resource] < cap * use.weight)
+            cap = seating->capacities->items[use.resource] / use.weight;
+        rspn_tenancy *tenancy = &seating->tenancies.items[use.resource];
+        if (tenancy->stream != RSPN_NONE)
+            *tenancy = (rspn_tenancy){RSPN_NONE, open_link(seating, use.resource, *tenancy)};
+        if (tenancy->index == RSPN_NONE)
+            *tenancy = (rspn_tenancy){id, i};
+        else
+            take_seat(seating, id, tenancy->index, use.weight);
     }
-    seating->streams.items[id] = (rspn_seated){
-        .seats = seats, .cap = cap, .seat_count = shape.count, .bottleneck = RSPN_NONE};
+    seating->streams.items[id].cap = cap;
     return id;
 }
 
@@ -75,10 +109,19 @@ void rspn_seating_remove(rspn_seating *seating, int stream)
         if (gone.seats[i].position < --link->members.count)
             seat_at(seating, link, gone.seats[i].position,
                     link->members.items[link->members.count]);
-        if (link->members.count == 0) /* so that rounding does not pile up */
-            link->load = link->weight = link->fastest_guest = 0;
+        if (link->members.count == 0) {
+            seating->tenancies.items[link->resource] = VACANT;
+            RSPN_PUSH(seating->arena, seating->spare_links, gone.seats[i].link);
+            link->load = 0;
+        }
     }
-    RSPN_PUSH(seating->arena, seating->spare_seats[size_class(gone.seat_count)], gone.seats);
+    for (int i = 0; gone.seat_count < gone.shape.count && i < gone.shape.count; i++) {
+        rspn_tenancy *tenancy = &seating->tenancies.items[gone.shape.uses[i].resource];
+        if (tenancy->stream == stream)
+            *tenancy = VACANT;
+    }
+    if (gone.seats != NULL)
+        RSPN_PUSH(seating->arena, seating->spare_seats[size_class(gone.shape.count)], gone.seats);
     RSPN_PUSH(seating->arena, seating->spare_streams, stream);
 }
 
@@ -87,18 +130,6 @@ static void swap_members(const rspn_seating *seating, const rspn_link *link, int
     rspn_sitter first = link->members.items[a];
     seat_at(seating, link, a, link->members.items[b]);
     seat_at(seating, link, b, first);
-}
-
-/* The sign is 1 for a stream that comes, and -1 for one that goes. */
-static void log_seats(const rspn_seating *seating, rspn_bottleneck *bottleneck,
-                      const rspn_seated *stream, int sign)
-{
-    bottleneck->seat_count += sign * stream->seat_count;
-    if (bottleneck->sums.count > bottleneck->seat_count)
-        bottleneck->sums.count = bottleneck->summed = 0;
-    for (int i = 0; bottleneck->summed > 0 && i < stream->seat_count; i++)
-        RSPN_PUSH(seating->arena, bottleneck->sums,
-                  (rspn_seat){stream->seats[i].link, 0, sign * stream->seats[i].weight});
 }
 
 static int open_bottleneck(rspn_seating *seating, int link, double level)
@@ -125,7 +156,7 @@ void rspn_seating_hold(rspn_seating *seating, int stream, int seat, double level
     swap_members(seating, link, each->seats[seat].position, bottleneck->held++);
     bottleneck->weight += each->seats[seat].weight;
     bottleneck->least_cap = rspn_lesser(bottleneck->least_cap, each->cap);
-    log_seats(seating, bottleneck, each, 1);
+    log_seats(seating, bottleneck, each->seats, each->seat_count, 1);
 }
 
 void rspn_seating_release(rspn_seating *seating, int stream)
@@ -135,7 +166,7 @@ void rspn_seating_release(rspn_seating *seating, int stream)
     rspn_link *link = &seating->links.items[bottleneck->link];
     swap_members(seating, link, each->seats[each->held_seat].position, --bottleneck->held);
     bottleneck->weight -= each->seats[each->held_seat].weight;
-    log_seats(seating, bottleneck, each, -1);
+    log_seats(seating, bottleneck, each->seats, each->seat_count, -1);
     if (bottleneck->held == 0) {
         RSPN_PUSH(seating->arena, seating->spare_bottlenecks, each->bottleneck);
         link->bottleneck = RSPN_NONE;

@@ -1,4 +1,8 @@
-/* Who uses each resource, and which resource holds each stream back. share.c sets the rates. */
+/* Who uses each resource, and which resource holds each stream back. share.c sets the rates.
+ *
+ * A stream's cap is never above what it could have alone, so a resource with one user needs no
+ * accounts. It becomes a *link* when a second comes, and stays one until the last has gone. A ring
+ * of a thousand hops is thus solved on the few where it meets other traffic. */
 #ifndef RSPN_FLOW_SEATING_H
 #define RSPN_FLOW_SEATING_H
 
@@ -19,7 +23,6 @@ typedef struct {
     double weight;
 } rspn_sitter;
 
-/* A resource that has been used. Links are numbered as they are met, so they lie close together. */
 typedef struct {
     double load; /* Σ weight × rate */
 
@@ -46,7 +49,8 @@ typedef struct {
 } rspn_bottleneck;
 
 typedef struct {
-    rspn_seat *seats;
+    rspn_shape shape;
+    rspn_seat *seats; /* on those of its resources that are links */
     double cap;
     int seat_count;
     int bottleneck; /* RSPN_NONE at its cap */
@@ -54,22 +58,29 @@ typedef struct {
     bool listed; /* for the caller's use */
 } rspn_seated;
 
+/* A resource is unused, or has one user, or is a link. */
+typedef struct {
+    int stream; /* the one user; else RSPN_NONE */
+    int index;  /* which of that stream's uses this is; else the link, or RSPN_NONE */
+} rspn_tenancy;
+
 typedef RSPN_VEC(rspn_seat *) rspn_spare_seats;
 
 /* Zeroed but for the arena and the capacities, it is empty. */
 typedef struct {
     rspn_arena *arena;
     const rspn_doubles *capacities;
-    rspn_ints link_of; /* by resource */
+    RSPN_VEC(rspn_tenancy) tenancies; /* by resource */
     RSPN_VEC(rspn_link) links;
     RSPN_VEC(rspn_seated) streams;
     RSPN_VEC(rspn_bottleneck) bottlenecks;
-    rspn_ints spare_streams, spare_bottlenecks;
+    rspn_ints spare_links, spare_streams, spare_bottlenecks;
     rspn_spare_seats spare_seats[CHAR_BIT * sizeof(int)]; /* by power of two */
     rspn_ints sum_of;                                     /* by link, while summing */
 } rspn_seating;
 
-/* Returns the stream's id. Its cap is lowered to the rate that it would have alone. */
+/* Returns the stream's id. Its cap is lowered to the rate that it would have alone. Its links'
+ * loads do not count it yet. */
 int rspn_seating_add(rspn_seating *seating, rspn_shape shape, double cap);
 
 /* The stream is not held. */

@@ -53,7 +53,8 @@ static void shift_load(rspn_share *share, const rspn_seat *seats, int count, dou
     rspn_link *links = share->seating.links.items;
     int *rung = share->rung.items + share->rung.count;
     double change = to - from;
-    for (const rspn_seat *seat = seats; seat < seats + count; seat++) {
+    for (int i = 0; i < count; i++) {
+        const rspn_seat *seat = &seats[i];
         rspn_link *link = &links[seat->link];
         link->load += seat->weight * change;
         link->fastest_guest = rspn_larger(link->fastest_guest, to);

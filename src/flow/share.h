@@ -12,7 +12,8 @@ typedef struct rspn_share rspn_share;
 /* capacities is borrowed, and may gain resources between calls. */
 rspn_share *rspn_share_new(rspn_arena *arena, const rspn_doubles *capacities);
 
-/* Returns the stream's id. The cap must be finite if the shape is empty. */
+/* Returns the stream's id. The shape is borrowed until removal. The cap must be finite if the shape
+ * is empty. */
 int rspn_share_add(rspn_share *share, rspn_shape shape, double cap);
 
 /* The stream has been through a solve. */

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/numeric.h"
 #include "step/world.h"
 
 /* A job far faster than its neighbours stops after this many times the steps asked for. */
@@ -13,15 +14,14 @@ enum { MOST_STEPS_FACTOR = 64 };
 typedef struct {
     rspn_world *world;
     rspn_runner *runner; /* a tag is a queue, or a job counted on from the last queue */
-    rspn_ints ready;     /* lanes */
+    int first_ready;     /* a lane, or RSPN_NONE */
     int jobs_short;      /* of the steps that they must finish */
 } execution;
 
-static void wait_until(rspn_moment *moment, const rspn_moment *other)
+static void wait_until(rspn_moment *restrict moment, const rspn_moment *restrict other)
 {
     for (int clock = 0; clock < RSPN_CLOCKS; clock++)
-        if (other->at_s[clock] > moment->at_s[clock])
-            moment->at_s[clock] = other->at_s[clock];
+        moment->at_s[clock] = rspn_larger(other->at_s[clock], moment->at_s[clock]);
 }
 
 static void spend(rspn_moment *moment, double duration_s)
@@ -33,7 +33,7 @@ static void spend(rspn_moment *moment, double duration_s)
 /* On the clocks that count this queue's transfers. */
 static void spend_on(const rspn_queue *queue, rspn_moment *moment, double duration_s)
 {
-    for (int clock = (int)queue->group->cause + 1; clock <= RSPN_REAL; clock++)
+    for (int clock = (int)queue->cause + 1; clock <= RSPN_REAL; clock++)
         moment->at_s[clock] += duration_s;
     if (queue->local)
         moment->at_s[RSPN_PERFECT_NETWORK] += duration_s;
@@ -44,6 +44,19 @@ static rspn_entry *entry_at(const rspn_queue *queue, int number)
     return &queue->entries.items[number - queue->first];
 }
 
+static void push_lane(const rspn_world *world, int *first, int lane)
+{
+    world->lanes.items[lane].next_waiting = *first;
+    *first = lane;
+}
+
+static int pop_lane(const rspn_world *world, int *first)
+{
+    int lane = *first;
+    *first = world->lanes.items[lane].next_waiting;
+    return lane;
+}
+
 static void finish_entry(execution *run, rspn_queue *queue, double duration_s)
 {
     rspn_entry *entry = entry_at(queue, queue->finished++);
@@ -52,9 +65,8 @@ static void finish_entry(execution *run, rspn_queue *queue, double duration_s)
     queue->free_from = entry->moment;
     queue->busy_s += duration_s;
     queue->running = false;
-    for (int i = 0; i < queue->blocked.count; i++)
-        RSPN_PUSH(run->world->arena, run->ready, queue->blocked.items[i]);
-    queue->blocked.count = 0;
+    while (queue->first_blocked != RSPN_NONE)
+        push_lane(run->world, &run->first_ready, pop_lane(run->world, &queue->first_blocked));
 }
 
 static void start_entries(execution *run, rspn_queue *queue)
@@ -67,12 +79,16 @@ static void start_entries(execution *run, rspn_queue *queue)
         wait_until(&entry->moment, &queue->free_from);
         spend(&entry->moment, entry->lateness_s);
         queue->running = true;
+        double start_s = entry->moment.at_s[RSPN_REAL];
+        int tag = (int)(queue - run->world->queues.items);
         if (prepared->fixed_s >= 0)
             finish_entry(run, queue, prepared->fixed_s);
+        else if (prepared->stream_count > 0)
+            rspn_runner_start(run->runner, prepared->streams, prepared->stream_count, start_s, tag);
         else
-            rspn_runner_start(run->runner, &prepared->transfer, prepared->repeat,
-                              entry->moment.at_s[RSPN_REAL],
-                              (int)(queue - run->world->queues.items));
+            rspn_runner_start_exact(run->runner, &prepared->transfer,
+                                    prepared->transfer.plan->hops.count > 0 ? prepared->repeat : 0,
+                                    start_s, tag);
     }
 }
 
@@ -111,7 +127,7 @@ static bool await(execution *run, rspn_lane_state *state, int index)
     rspn_port_state *port = &state->ports[index];
     rspn_queue *queue = &run->world->queues.items[port->queue];
     if (port->waited >= queue->finished) {
-        RSPN_PUSH(run->world->arena, queue->blocked, (int)(state - run->world->lanes.items));
+        push_lane(run->world, &queue->first_blocked, (int)(state - run->world->lanes.items));
         return false;
     }
     rspn_entry *entry = entry_at(queue, port->waited++);
@@ -129,8 +145,12 @@ static bool perform(execution *run, rspn_lane_state *state, const rspn_task *tas
     switch (task->kind) {
     case RSPN_COMPUTE:
         if (state->recording != NULL)
-            rspn_record_compute(run->world, state, task->duration_s * state->lane->slowdown);
-        spend(&state->now, task->duration_s * state->lane->slowdown);
+            rspn_record_compute(run->world, state, task->duration_s * state->slowdown);
+        spend(&state->now, task->duration_s * state->slowdown);
+        return true;
+    case RSPN_STRIDE:
+        for (int clock = 0; clock < RSPN_CLOCKS; clock++)
+            state->now.at_s[clock] += run->world->strides.items[task->message].at_s[clock];
         return true;
     case RSPN_POST:
         post(run, state, task);
@@ -145,6 +165,30 @@ static bool perform(execution *run, rspn_lane_state *state, const rspn_task *tas
     }
 }
 
+static void rewind_queue(rspn_queue *queue, rspn_moment start)
+{
+    assert(queue->entries.count == 0);
+    queue->first = queue->retired = queue->finished = 0;
+    queue->free_from = start;
+}
+
+rspn_moment rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
+                                const rspn_task *tasks, int count)
+{
+    execution run = {.world = world, .first_ready = RSPN_NONE};
+    rspn_lane_state stand_in = *state;
+    for (int i = 0; i < count; i++)
+        perform(&run, &stand_in, &tasks[i]);
+    for (int i = 0; i < count; i++) {
+        if (tasks[i].kind != RSPN_POST)
+            continue;
+        rspn_port_state *port = &state->ports[tasks[i].port];
+        port->posted = port->waited = 0;
+        rewind_queue(&world->queues.items[port->queue], state->now);
+    }
+    return stand_in.now;
+}
+
 static void advance(execution *run, rspn_lane_state *state)
 {
     do {
@@ -155,7 +199,7 @@ static void advance(execution *run, rspn_lane_state *state)
         if (state->recording != NULL)
             rspn_record_block_end(run->world, state);
         state->task = 0;
-    } while (rspn_program_advance(state->lane->program, &state->position));
+    } while (rspn_program_advance(state->program, &state->position));
     state->recording = NULL;
     rspn_job_state *job = &run->world->jobs.items[state->job];
     wait_until(&job->end, &state->now);
@@ -172,19 +216,15 @@ static void start_step(execution *run, int index, double now_s)
     spend(&job->start, now_s);
     job->end = job->start;
     job->unfinished_lanes = job->lanes.count;
-    for (int i = 0; i < job->queues.count; i++) {
-        rspn_queue *queue = &world->queues.items[job->queues.first + i];
-        assert(queue->entries.count == 0);
-        queue->first = queue->retired = queue->finished = 0;
-        queue->free_from = job->start;
-    }
+    for (int i = 0; i < job->queues.count; i++)
+        rewind_queue(&world->queues.items[job->queues.first + i], job->start);
     for (int i = job->lanes.first + job->lanes.count - 1; i >= job->lanes.first; i--) {
         rspn_lane_state *state = &world->lanes.items[i];
         state->now = job->start;
         state->position = (rspn_position){0};
-        for (int port = 0; port < state->lane->program->ports.count; port++)
+        for (int port = 0; port < state->program->ports.count; port++)
             state->ports[port].posted = state->ports[port].waited = 0;
-        RSPN_PUSH(world->arena, run->ready, i);
+        push_lane(world, &run->first_ready, i);
     }
 }
 
@@ -207,25 +247,36 @@ static void end_transfer(execution *run, rspn_completion done)
 {
     rspn_queue *queue = &run->world->queues.items[done.tag];
     double duration_s =
-        fmax(0, done.now_s - entry_at(queue, queue->finished)->moment.at_s[RSPN_REAL]);
+        rspn_larger(0, done.now_s - entry_at(queue, queue->finished)->moment.at_s[RSPN_REAL]);
     if (done.holder != RSPN_NONE) {
-        queue->holder = done.holder;
+        const rspn_ints *origins = &run->world->origins;
+        queue->holder = origins->count > 0 ? origins->items[done.holder] : done.holder;
         queue->held_s += duration_s;
     }
     finish_entry(run, queue, duration_s);
     start_entries(run, queue);
 }
 
+/* Strides keep no accounts. */
+static void count_strides(const rspn_world *world, rspn_queue *queue)
+{
+    queue->busy_s = 0;
+    for (int i = 0; i < queue->group->messages->count; i++)
+        queue->busy_s += world->jobs.items[queue->job].time->steps *
+                         queue->group->messages->items[i].per_step * queue->prepared[i].fixed_s;
+}
+
 void rspn_world_run(rspn_world *world)
 {
     execution run = {.world = world,
-                     .runner = rspn_runner_new(world->arena, world->router),
+                     .runner = rspn_runner_new(world->arena, &world->capacities),
+                     .first_ready = RSPN_NONE,
                      .jobs_short = world->jobs.count};
     for (int job = 0; job < world->jobs.count; job++)
         start_step(&run, job, 0);
     while (run.jobs_short > 0) {
-        while (run.ready.count > 0)
-            advance(&run, &world->lanes.items[run.ready.items[--run.ready.count]]);
+        while (run.first_ready != RSPN_NONE)
+            advance(&run, &world->lanes.items[pop_lane(world, &run.first_ready)]);
         rspn_completion done = {0};
         bool more = rspn_runner_next(run.runner, &done);
         assert(more && "lanes wait for each other");
@@ -235,4 +286,7 @@ void rspn_world_run(rspn_world *world)
         else
             end_transfer(&run, done);
     }
+    for (int i = 0; i < world->queues.count; i++)
+        if (world->queues.items[i].is_private)
+            count_strides(world, &world->queues.items[i]);
 }

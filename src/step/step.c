@@ -12,7 +12,10 @@ static void add_job(rspn_world *world, const rspn_lanes *job, rspn_step_time *ti
     int first_queue = world->queues.count;
     for (int i = 0; i < job->groups.count; i++)
         RSPN_PUSH(world->arena, world->queues,
-                  (rspn_queue){.group = &job->groups.items[i], .job = world->jobs.count});
+                  (rspn_queue){.group = &job->groups.items[i],
+                               .cause = job->groups.items[i].cause,
+                               .first_blocked = RSPN_NONE,
+                               .job = world->jobs.count});
     for (int i = 0; i < job->lanes.count; i++) {
         const rspn_lane *lane = &job->lanes.items[i];
         int port_count = lane->program->ports.count;
@@ -21,7 +24,11 @@ static void add_job(rspn_world *world, const rspn_lanes *job, rspn_step_time *ti
             ports[port].queue =
                 lane->groups[port] != RSPN_NONE ? first_queue + lane->groups[port] : RSPN_NONE;
         RSPN_PUSH(world->arena, world->lanes,
-                  (rspn_lane_state){.lane = lane, .job = world->jobs.count, .ports = ports});
+                  (rspn_lane_state){.lane = lane,
+                                    .program = lane->program,
+                                    .slowdown = lane->slowdown,
+                                    .job = world->jobs.count,
+                                    .ports = ports});
     }
     RSPN_PUSH(world->arena, world->jobs,
               (rspn_job_state){.queues = {first_queue, job->groups.count}, .time = time});
@@ -153,6 +160,8 @@ bool rspn_step_run(rspn_arena *arena, const rspn_graph *graph, const rspn_lanes 
     out->lanes_run = world.lanes.count;
     if (options.timeline)
         out->timeline = rspn_world_record(&world);
+    rspn_world_pack(&world);
+    rspn_world_shorten(&world);
     rspn_world_run(&world);
     for (int i = 0; i < world.jobs.count; i++) {
         break_down(&world, &world.jobs.items[i]);

@@ -14,9 +14,11 @@ typedef struct {
 } rspn_moment;
 
 typedef struct {
-    rspn_transfer transfer;
+    double fixed_s;       /* of all its repeats, if it can meet no other traffic; else negative */
+    rspn_stream *streams; /* for the engine; none if it is fixed or exact */
+    int stream_count;
     int repeat;
-    double fixed_s; /* of all its repeats, if it can meet no other traffic; else negative */
+    rspn_transfer transfer;
 } rspn_prepared;
 
 /* One collective of a queue. */
@@ -27,21 +29,25 @@ typedef struct {
     double lateness_s, duration_s;
 } rspn_entry;
 
+/* What every collective touches comes first. */
 typedef struct {
-    const rspn_process_group *group;
-    int job;
-    rspn_prepared *prepared; /* by message */
-    bool local;              /* it stays within islands */
-    double overlap_cost;     /* the share of its speed that compute loses beside it */
-    int posters, waiters;    /* lanes; none if the queue is folded into another */
-
     RSPN_VEC(rspn_entry) entries; /* from number `first` on */
     int first, retired, finished; /* counted from the start of the step */
+    int posters, waiters;         /* lanes; none if the queue is folded into another */
+    rspn_cause cause;
     bool running;
-    rspn_moment free_from;
-    rspn_ints blocked; /* lanes */
-    double busy_s, held_s;
+    bool local;      /* it stays within islands */
+    bool is_private; /* its one lane may take its collectives in strides */
     int holder;
+    rspn_prepared *prepared; /* by message */
+    double overlap_cost;     /* the share of its speed that compute loses beside it */
+    int first_blocked;       /* of the lanes that wait for its next collective, or RSPN_NONE */
+    int job;
+    double busy_s;
+    rspn_moment free_from;
+
+    double held_s;
+    const rspn_process_group *group;
 } rspn_queue;
 
 typedef struct {
@@ -51,7 +57,10 @@ typedef struct {
 
 typedef struct {
     const rspn_lane *lane;
+    const rspn_program *program; /* the lane's, or a shortened copy */
+    double slowdown;
     int job;
+    int next_waiting; /* the lane after it in a queue's list of the blocked, or among the ready */
     rspn_port_state *ports;
     rspn_moment now;
     rspn_position position;
@@ -76,6 +85,9 @@ typedef struct {
     RSPN_VEC(rspn_job_state) jobs;
     RSPN_VEC(rspn_lane_state) lanes; /* job by job */
     RSPN_VEC(rspn_queue) queues;
+    RSPN_VEC(rspn_moment) strides; /* what each adds to a lane's clocks */
+    rspn_doubles capacities;       /* of the engine's resources */
+    rspn_ints origins; /* the ledger's number for each; empty if they are the ledger's own */
 } rspn_world;
 
 /* Routes every message, and finds which can meet other traffic. */
@@ -87,6 +99,16 @@ rspn_plan *rspn_distinct_plan(const rspn_queue *queue, int message);
 /* Of lanes that must all do the same at the same time, keeps one. The jobs' ranges of lanes are
  * then out of date. */
 void rspn_world_fold(rspn_world *world);
+
+/* Makes the streams of the queues that will run. */
+void rspn_world_pack(rspn_world *world);
+
+/* Gives the lanes that are not recorded programs with strides. */
+void rspn_world_shorten(rspn_world *world);
+
+/* What tasks on private queues would add to the lane's clocks. */
+rspn_moment rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
+                                const rspn_task *tasks, int count);
 
 /* Fills in the jobs' clocks and the queues' totals. */
 void rspn_world_run(rspn_world *world);

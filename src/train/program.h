@@ -27,6 +27,7 @@ typedef enum {
     RSPN_POST,    /* joins the group's next collective, and carries on */
     RSPN_WAIT,    /* for all that this lane has posted there, but for the latest few */
     RSPN_RECEIVE, /* waits for the next that another lane posts */
+    RSPN_STRIDE,  /* stands for a run of tasks whose cost is known; `message` says which */
 } rspn_task_kind;
 
 typedef struct {
