@@ -1,3 +1,6 @@
+/* For madvise. */
+#define _DEFAULT_SOURCE /* NOLINT */
+
 #include "base/arena.h"
 
 #include <limits.h>
@@ -9,8 +12,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { PAGE_BYTES = 32 * 1024 };
+/* Pages grow with the arena, since most arenas hold little and a few hold gigabytes. */
+enum { FIRST_PAGE_BYTES = 4 << 10, LARGEST_PAGE_BYTES = 16 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 
 /* Smaller allocations share a page; under a sanitizer none do, so that overruns show. */
 #ifdef RSPN_SANITIZED
@@ -34,7 +40,7 @@ struct rspn_arena {
     jmp_buf *exhausted;
     block *blocks;
     char *page;
-    size_t page_left;
+    size_t page_left, paged_bytes;
     deferred *deferred;
     rspn_arena *children, *sibling, **link;
 };
@@ -61,11 +67,25 @@ static void *relink(block *moved)
     return moved + 1;
 }
 
+/* Page faults are a quarter of a large run's time without this. It is only advice. */
+static void ask_for_huge_pages(block *start, size_t bytes)
+{
+#ifdef MADV_HUGEPAGE
+    size_t small_page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t offset = (uintptr_t)start % small_page;
+    madvise((char *)start - offset, offset + bytes, MADV_HUGEPAGE);
+#else
+    (void)start, (void)bytes;
+#endif
+}
+
 static void *new_block(rspn_arena *arena, size_t bytes)
 {
     block *fresh = calloc(1, sizeof *fresh + bytes);
     if (fresh == NULL)
         exhaust(arena);
+    if (bytes >= HUGE_PAGE_BYTES)
+        ask_for_huge_pages(fresh, sizeof *fresh + bytes);
     fresh->next = arena->blocks;
     fresh->link = &arena->blocks;
     return relink(fresh);
@@ -77,8 +97,12 @@ void *rspn_arena_array(rspn_arena *arena, size_t count, size_t size)
     if (bytes >= OWN_BLOCK_BYTES)
         return new_block(arena, bytes);
     if (bytes > arena->page_left) {
-        arena->page = new_block(arena, PAGE_BYTES);
-        arena->page_left = PAGE_BYTES;
+        size_t page_bytes =
+            FIRST_PAGE_BYTES + arena->paged_bytes / 4 / FIRST_PAGE_BYTES * FIRST_PAGE_BYTES;
+        page_bytes = page_bytes < LARGEST_PAGE_BYTES ? page_bytes : LARGEST_PAGE_BYTES;
+        arena->page = new_block(arena, page_bytes);
+        arena->page_left = page_bytes;
+        arena->paged_bytes += page_bytes;
     }
     void *memory = arena->page;
     arena->page += bytes;
@@ -97,6 +121,8 @@ void *rspn_arena_grow(rspn_arena *arena, void *items, int *capacity, size_t need
         block *moved = realloc((block *)items - 1, sizeof *moved + bytes_for(arena, wanted, size));
         if (moved == NULL)
             exhaust(arena);
+        if (wanted * size >= HUGE_PAGE_BYTES)
+            ask_for_huge_pages(moved, sizeof *moved + wanted * size);
         grown = relink(moved);
     } else {
         grown = rspn_arena_array(arena, wanted, size);

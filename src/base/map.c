@@ -20,10 +20,13 @@ static slot *probe(const rspn_map *map, uint64_t key)
     return &map->slots[at];
 }
 
-static void enlarge(rspn_arena *arena, rspn_map *map)
+void rspn_map_reserve(rspn_arena *arena, rspn_map *map, int count)
 {
     rspn_map old = *map;
-    map->capacity = rspn_max(16, 2 * old.capacity);
+    if (count <= map->capacity / 2)
+        return;
+    for (map->capacity = 16; map->capacity / 2 < count;)
+        map->capacity *= 2;
     map->slots = RSPN_NEW(arena, slot, map->capacity);
     for (int i = 0; i < old.capacity; i++)
         if (old.slots[i].used)
@@ -33,13 +36,20 @@ static void enlarge(rspn_arena *arena, rspn_map *map)
 int rspn_map_intern(rspn_arena *arena, rspn_map *map, uint64_t key, int fresh)
 {
     if (map->count >= map->capacity / 2)
-        enlarge(arena, map);
+        rspn_map_reserve(arena, map, map->count + 1);
     slot *found = probe(map, key);
     if (!found->used) {
         *found = (slot){key, fresh, true};
         map->count++;
     }
     return found->index;
+}
+
+void rspn_map_clear(rspn_map *map)
+{
+    if (map->count > 0)
+        memset(map->slots, 0, (size_t)map->capacity * sizeof(slot));
+    map->count = 0;
 }
 
 int rspn_map_find(const rspn_map *map, uint64_t key)

@@ -14,6 +14,11 @@ typedef struct {
 /* The index stored under key. If there is none, stores `fresh` and returns that. */
 int rspn_map_intern(rspn_arena *arena, rspn_map *map, uint64_t key, int fresh);
 
+/* Makes room for so many keys at once, which saves moving them as it grows. */
+void rspn_map_reserve(rspn_arena *arena, rspn_map *map, int count);
+
+void rspn_map_clear(rspn_map *map);
+
 /* RSPN_NONE if absent. */
 int rspn_map_find(const rspn_map *map, uint64_t key);
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 static inline int rspn_min(int a, int b)
@@ -50,6 +51,18 @@ static inline int rspn_order_by(const double (*pairs)[2], int count)
         if (pairs[i][0] != pairs[i][1])
             return rspn_order(pairs[i][0], pairs[i][1]);
     return 0;
+}
+
+/* qsort, for items that are usually in order already. */
+static inline void rspn_sort(void *items, int count, size_t size,
+                             int (*order)(const void *, const void *))
+{
+    for (size_t i = 1; i < (size_t)count; i++) {
+        if (order((char *)items + (i - 1) * size, (char *)items + i * size) > 0) {
+            qsort(items, (size_t)count, size, order);
+            return;
+        }
+    }
 }
 
 /* For qsort on doubles. */

@@ -58,6 +58,12 @@ static bool refuse(const rspn_communicator *communicator, rspn_op op, rspn_choic
         rspn_buffer_text(&others));
 }
 
+/* The two halves of an all-reduce send the same bytes over the same hops. */
+static rspn_op routed_as(rspn_op op)
+{
+    return op == RSPN_REDUCE_SCATTER ? RSPN_ALL_GATHER : op;
+}
+
 bool rspn_communicator_prepare(rspn_communicator *communicator, rspn_op op, double bytes,
                                rspn_choice choice, rspn_transfer *out, rspn_error *err)
 {
@@ -70,7 +76,7 @@ bool rspn_communicator_prepare(rspn_communicator *communicator, rspn_op op, doub
             if (algorithm == RSPN_PAT && out->plan != NULL &&
                 rspn_pat_floor_s(out->plan, bytes) > out->visible_s)
                 continue;
-            rspn_plan **plan = &communicator->plans[op][algorithm];
+            rspn_plan **plan = &communicator->plans[routed_as(op)][algorithm];
             if (*plan == NULL &&
                 !rspn_plan_build(communicator->router, communicator->ranks, &communicator->survey,
                                  rspn_pattern_find(op, algorithm), communicator->exact, plan, err))

@@ -1,7 +1,5 @@
 #include "collective/group.h"
 
-#include <stdlib.h>
-
 #include "base/numeric.h"
 
 typedef struct {
@@ -52,12 +50,16 @@ rspn_group rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int
     group.by_rank = RSPN_NEW(arena, int, count);
     seat *seats = RSPN_NEW(arena, seat, count);
     rspn_map islands = {0};
-    for (int rank = 0; rank < count; rank++) {
-        uint64_t island = (uint64_t)rspn_node_of(graph, gpus[rank])->island;
-        seats[rank] =
-            (seat){rspn_map_intern(arena, &islands, island, islands.count), gpus[rank], rank};
+    for (int rank = 0, last = RSPN_NONE, number = 0; rank < count; rank++) {
+        int island = rspn_node_of(graph, gpus[rank])->island;
+        if (island != last)
+            number = rspn_map_intern(arena, &islands, (uint64_t)island, islands.count);
+        seats[rank] = (seat){number, gpus[rank], rank};
+        last = island;
     }
-    qsort(seats, (size_t)count, sizeof *seats, by_island_then_gpu);
+    RSPN_RESERVE(arena, group.islands, islands.count);
+    RSPN_RESERVE(arena, group.ports, count);
+    rspn_sort(seats, count, sizeof *seats, by_island_then_gpu);
     for (int member = 0, first = 0; member < count; member++) {
         group.members[member] =
             (rspn_member){.gpu = seats[member].gpu, .island = seats[member].island};

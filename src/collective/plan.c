@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/label.h"
+#include "base/numeric.h"
 #include "collective/all_to_all.h"
 #include "route/inside.h"
 
@@ -215,8 +216,10 @@ static bool plan_group(planner *work, const int *gpus, int size)
     return true;
 }
 
-static void find_load(rspn_router *router, rspn_plan *plan)
+static rspn_shape sum_load(rspn_router *router, const rspn_plan *plan)
 {
+    if (plan->streams.count == 1 && plan->streams.items[0].hop_fraction == 1)
+        return plan->streams.items[0].shape;
     for (int i = 0; i < plan->streams.count; i++)
         rspn_ledger_shape(&router->ledger, plan->streams.items[i].shape,
                           plan->streams.items[i].hop_fraction);
@@ -228,15 +231,20 @@ static void find_load(rspn_router *router, rspn_plan *plan)
             source->readers[source->reader_count++] = i;
         }
     }
-    plan->load = rspn_ledger_take(&router->ledger, router->arena);
+    return rspn_ledger_take(&router->ledger, router->arena);
+}
+
+static void find_load(rspn_router *router, rspn_plan *plan)
+{
+    plan->load = sum_load(router, plan);
     plan->alone_s_per_byte =
         1 / rspn_shape_top_rate(plan->load, &router->ledger.capacities, &plan->narrowest);
     for (int i = 0; i < plan->load.count; i++) {
         rspn_use use = plan->load.uses[i];
         if (rspn_resource_level(&router->ledger, use.resource) <= RSPN_ON_NIC)
             plan->visible_s_per_byte =
-                fmax(plan->visible_s_per_byte,
-                     use.weight / router->ledger.capacities.items[use.resource]);
+                rspn_larger(plan->visible_s_per_byte,
+                            use.weight / router->ledger.capacities.items[use.resource]);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/label.h"
+#include "base/numeric.h"
 
 /* An engine tag is a run, a hop of its plan and one of these. */
 typedef enum { BEGIN, LAUNCHED, STREAM_DONE, SENT, ARRIVED } happening;
@@ -19,6 +20,7 @@ typedef struct {
     const rspn_stream *streams;    /* as many as are unfinished; none for a wake-up */
     const rspn_transfer *transfer; /* only if it is exact */
     int repeat, tag;
+    double end_s;   /* so far */
     int unfinished; /* streams or hops */
     hop_list hops;
 } run;
@@ -179,9 +181,10 @@ bool rspn_runner_next(rspn_runner *runner, rspn_completion *completion)
     for (rspn_event event; rspn_engine_next(runner->engine, &event);) {
         int id = (int)(event.tag >> (HOP_BITS + HAPPENING_BITS));
         int hop = (int)(event.tag >> HAPPENING_BITS & ((1 << HOP_BITS) - 1));
+        runner->runs.items[id].end_s = rspn_larger(runner->runs.items[id].end_s, event.at_s);
         if (handle(runner, id, hop, (happening)(event.tag & ((1 << HAPPENING_BITS) - 1)))) {
             *completion = (rspn_completion){runner->runs.items[id].tag,
-                                            rspn_engine_now_s(runner->engine), event.holder};
+                                            runner->runs.items[id].end_s, event.holder};
             RSPN_PUSH(runner->arena, runner->spare_runs, id);
             return true;
         }
@@ -204,7 +207,7 @@ double rspn_time_alone_s(const rspn_router *router, const rspn_transfer *transfe
     rspn_completion done = {0};
     rspn_runner_next(runner, &done);
     rspn_arena_free(scratch);
-    return done.now_s;
+    return done.at_s;
 }
 
 double rspn_fixed_time_s(const rspn_transfer *transfer)

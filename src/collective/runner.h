@@ -12,8 +12,8 @@ typedef struct rspn_runner rspn_runner;
 
 typedef struct {
     int tag;
-    double now_s;
-    int holder; /* the resource on which other streams slowed its last one, or RSPN_NONE */
+    double at_s; /* may be still to come, by the transfer's latency */
+    int holder;  /* the resource on which other streams slowed its last one, or RSPN_NONE */
 } rspn_completion;
 
 /* capacities is borrowed. */

@@ -34,9 +34,7 @@ struct rspn_engine {
     rspn_pile free;            /* streams at their caps, by when they end */
     RSPN_VEC(meter) meters;    /* by bottleneck */
     rspn_heap due;             /* meters, by when their first stream ends */
-    RSPN_VEC(rspn_event) timer_events;
-    rspn_ints spare_timers;
-    rspn_pile timers;
+    rspn_pile timers;          /* tags */
 };
 
 rspn_engine *rspn_engine_new(rspn_arena *arena, const rspn_doubles *capacities)
@@ -57,16 +55,9 @@ void rspn_engine_rewind(rspn_engine *engine)
     engine->now_s = 0;
 }
 
-static void set_timer(rspn_engine *engine, double at_s, rspn_event event)
-{
-    int id = RSPN_RECYCLE(engine->arena, engine->timer_events, engine->spare_timers);
-    engine->timer_events.items[id] = event;
-    rspn_pile_push(engine->arena, &engine->timers, id, at_s);
-}
-
 void rspn_engine_wake(rspn_engine *engine, double at_s, int64_t tag)
 {
-    set_timer(engine, at_s, (rspn_event){tag, RSPN_NONE});
+    rspn_pile_push(engine->arena, &engine->timers, tag, at_s);
 }
 
 void rspn_engine_start(rspn_engine *engine, const rspn_stream *stream, int64_t tag)
@@ -165,47 +156,42 @@ static void solve(rspn_engine *engine)
     engine->stale = false;
 }
 
-/* True if the finish is the event; false if its latency has yet to pass. */
-static bool finish(rspn_engine *engine, const rspn_pile *pile, rspn_event *event)
+static rspn_event finish_first(rspn_engine *engine)
 {
-    int id = pile->items[0].id;
+    const rspn_pile *pile = &engine->free;
+    if (rspn_heap_least(&engine->due) < rspn_pile_least(pile))
+        pile = &engine->meters.items[engine->due.pile.items[0].id].streams;
+    int id = (int)pile->items[0].id;
     const running *stream = &engine->streams.items[id];
     take_out(engine, id);
     if (stream->meter != RSPN_NONE)
         schedule(engine, stream->meter);
     rspn_share_remove(engine->share, id);
     engine->stale = true;
-    *event = (rspn_event){stream->tag, stream->held_lead_s > 0 ? stream->holder : RSPN_NONE};
-    if (stream->latency_s > 0)
-        set_timer(engine, engine->now_s + stream->latency_s, *event);
-    return stream->latency_s <= 0;
+    return (rspn_event){stream->tag, engine->now_s + stream->latency_s,
+                        stream->held_lead_s > 0 ? stream->holder : RSPN_NONE};
 }
 
 bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
 {
     for (;;) {
         double instant_s = engine->now_s * (1 + INSTANT);
-        double free_s = rspn_pile_least(&engine->free);
-        double finish_s = rspn_lesser(free_s, rspn_heap_least(&engine->due));
+        double finish_s =
+            rspn_lesser(rspn_pile_least(&engine->free), rspn_heap_least(&engine->due));
         double timer_s = rspn_pile_least(&engine->timers);
         if (finish_s <= instant_s) {
-            if (finish(engine,
-                       finish_s == free_s
-                           ? &engine->free
-                           : &engine->meters.items[engine->due.pile.items[0].id].streams,
-                       event))
-                return true;
-        } else if (timer_s <= instant_s) {
-            int id = rspn_pile_pop(&engine->timers);
-            *event = engine->timer_events.items[id];
-            RSPN_PUSH(engine->arena, engine->spare_timers, id);
+            *event = finish_first(engine);
             return true;
-        } else if (engine->stale) {
-            solve(engine);
-        } else if (isinf(finish_s) && isinf(timer_s)) {
-            return false;
-        } else {
-            engine->now_s = rspn_lesser(finish_s, timer_s);
         }
+        if (timer_s <= instant_s) {
+            *event = (rspn_event){rspn_pile_pop(&engine->timers), engine->now_s, RSPN_NONE};
+            return true;
+        }
+        if (engine->stale)
+            solve(engine);
+        else if (isinf(finish_s) && isinf(timer_s))
+            return false;
+        else
+            engine->now_s = rspn_lesser(finish_s, timer_s);
     }
 }

@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     int64_t tag;
-    int holder; /* the resource whose other users slowed the stream for most of its life, if any */
+    double at_s; /* now; or later, by the latency of a stream */
+    int holder;  /* the resource whose other users slowed the stream for most of its life, if any */
 } rspn_event;
 
 /* capacities is borrowed, and may gain resources between calls. */
@@ -35,8 +36,9 @@ void rspn_engine_start(rspn_engine *engine, const rspn_stream *stream, int64_t t
 /* A time that has passed means now. */
 void rspn_engine_wake(rspn_engine *engine, double at_s, int64_t tag);
 
-/* Moves time to the next finish or timer; false when there is none. Everything that happens at
- * one instant, the streams that the caller starts in reply included, is solved as one batch. */
+/* Moves time to the next timer, or to where a stream has moved its amount; false if there is
+ * neither. Everything that happens at one instant, the streams that the caller starts in reply
+ * included, is solved as one batch. */
 bool rspn_engine_next(rspn_engine *engine, rspn_event *event);
 
 #endif

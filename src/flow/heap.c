@@ -51,15 +51,15 @@ static void sift(const rspn_pile *pile, int *positions, int hole, rspn_heap_entr
           entry);
 }
 
-void rspn_pile_push(rspn_arena *arena, rspn_pile *pile, int id, double key)
+void rspn_pile_push(rspn_arena *arena, rspn_pile *pile, int64_t id, double key)
 {
     RSPN_RESERVE(arena, *pile, (size_t)pile->count + 1);
     place(pile->items, NULL, rise(pile, NULL, pile->count++, key), (rspn_heap_entry){key, id});
 }
 
-int rspn_pile_pop(rspn_pile *pile)
+int64_t rspn_pile_pop(rspn_pile *pile)
 {
-    int id = pile->items[0].id;
+    int64_t id = pile->items[0].id;
     rspn_heap_entry last = pile->items[--pile->count];
     place(pile->items, NULL, sink(pile, NULL, 0, last.key), last);
     return id;
@@ -98,7 +98,7 @@ void rspn_heap_remove(rspn_heap *heap, int id)
 
 int rspn_heap_pop(rspn_heap *heap)
 {
-    int id = heap->pile.items[0].id;
+    int id = (int)heap->pile.items[0].id;
     rspn_pile_remove(&heap->pile, heap->positions.items, id);
     return id;
 }

@@ -1,31 +1,33 @@
-/* Min-heaps of small integer ids. Zeroed, each is empty. */
+/* Min-heaps of integer ids. Zeroed, each is empty. */
 #ifndef RSPN_FLOW_HEAP_H
 #define RSPN_FLOW_HEAP_H
 
 #include <math.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 
 typedef struct {
     double key;
-    int id;
+    int64_t id;
 } rspn_heap_entry;
 
 /* Ids go in, and come out least key first. */
 typedef RSPN_VEC(rspn_heap_entry) rspn_pile;
 
-void rspn_pile_push(rspn_arena *arena, rspn_pile *pile, int id, double key);
+void rspn_pile_push(rspn_arena *arena, rspn_pile *pile, int64_t id, double key);
 
 /* Removes and returns the id with the least key. The pile is not empty. */
-int rspn_pile_pop(rspn_pile *pile);
+int64_t rspn_pile_pop(rspn_pile *pile);
 
 static inline double rspn_pile_least(const rspn_pile *pile)
 {
     return pile->count > 0 ? pile->items[0].key : INFINITY;
 }
 
-/* A pile in which keys can change and any id can be removed needs each id's position, which is
- * RSPN_NONE while it is absent. Piles with no id in common can share the positions. */
+/* A pile in which keys can change and any id can be removed needs small ids, and each one's
+ * position, which is RSPN_NONE while it is absent. Piles with no id in common can share the
+ * positions. */
 void rspn_pile_set(rspn_arena *arena, rspn_pile *pile, int *positions, int id, double key);
 void rspn_pile_remove(rspn_pile *pile, int *positions, int id);
 

@@ -2,8 +2,6 @@
  * so the engine's state stays in the processor's cache. */
 #include "flow/list.h"
 
-#include <stdlib.h>
-
 #include "base/numeric.h"
 #include "base/partition.h"
 #include "flow/prune.h"
@@ -18,16 +16,6 @@ static int by_start(const void *left, const void *right)
     const arrival *a = left;
     const arrival *b = right;
     return a->start_s != b->start_s ? rspn_order(a->start_s, b->start_s) : a->stream - b->stream;
-}
-
-static void sort_arrivals(arrival *arrivals, int count)
-{
-    for (int i = 1; i < count; i++) {
-        if (arrivals[i].start_s < arrivals[i - 1].start_s) {
-            qsort(arrivals, (size_t)count, sizeof *arrivals, by_start);
-            return;
-        }
-    }
 }
 
 /* Island by island. Each is named by one of its streams, and ends[name] is where it ends. */
@@ -63,7 +51,7 @@ static void run_island(rspn_engine *engine, rspn_listed_stream *list,
     rspn_engine_wake(engine, next->start_s, RSPN_NONE);
     for (rspn_event event; rspn_engine_next(engine, &event);) {
         if (event.tag != RSPN_NONE) {
-            list[event.tag].finish_s = rspn_engine_now_s(engine);
+            list[event.tag].finish_s = event.at_s;
             continue;
         }
         for (double due_s = next->start_s; next < end && next->start_s == due_s; next++) {
@@ -84,14 +72,14 @@ void rspn_list_run(rspn_arena *arena, const rspn_doubles *capacities, rspn_liste
     rspn_prospect *prospects = RSPN_NEW(scratch, rspn_prospect, count);
     for (int i = 0; i < count; i++)
         prospects[i] = (rspn_prospect){.shape = list[i].stream.shape, .queue = i};
-    rspn_prune(scratch, capacities, prospects, count);
+    rspn_doubles kept = rspn_prune(scratch, capacities, prospects, count).capacities;
     int *ends = RSPN_NEW(scratch, int, count);
-    arrival *arrivals = group_arrivals(scratch, list, prospects, count, capacities->count, ends);
-    rspn_engine *engine = rspn_engine_new(scratch, capacities);
+    arrival *arrivals = group_arrivals(scratch, list, prospects, count, kept.count, ends);
+    rspn_engine *engine = rspn_engine_new(scratch, &kept);
     for (int i = 0, start = 0; i < count; start = ends[i++]) {
         if (ends[i] == start)
             continue;
-        sort_arrivals(arrivals + start, ends[i] - start);
+        rspn_sort(arrivals + start, ends[i] - start, sizeof *arrivals, by_start);
         run_island(engine, list, prospects, arrivals + start, arrivals + ends[i]);
     }
     rspn_arena_free(scratch);

@@ -58,56 +58,87 @@ static void add_user(outlook *resource, const rspn_prospect *prospect, int index
     resource->users += rspn_hash_double((uint64_t)index, use.weight);
 }
 
-static void choose(rspn_arena *scratch, const rspn_doubles *capacities, const shortlist *list)
+static bool can_be_full(const rspn_doubles *capacities, const outlook *each)
 {
-    rspn_map by_users = {0};
-    outlook **narrowest = RSPN_NEW(scratch, outlook *, list->count);
-    for (outlook *each = list->outlooks; each < list->outlooks + list->count; each++) {
-        double capacity = capacities->items[each->resource];
-        if (each->earlier_queues + each->queue_peak <= capacity * (1 + ROUNDING))
-            continue;
-        outlook **rival =
-            &narrowest[rspn_map_intern(scratch, &by_users, each->users, by_users.count)];
-        if (*rival != NULL && capacity >= capacities->items[(*rival)->resource])
-            continue;
-        if (*rival != NULL)
-            (*rival)->kept = false;
-        *rival = each;
-        each->kept = true;
-    }
-    for (const outlook *each = list->outlooks; each < list->outlooks + list->count; each++)
-        if (!each->kept)
-            list->outlook_of[each->resource] = RSPN_NONE;
+    return each->earlier_queues + each->queue_peak >
+           capacities->items[each->resource] * (1 + ROUNDING);
 }
 
-static rspn_shape kept_uses(rspn_arena *arena, rspn_shape shape, const int *outlook_of)
+/* Of two with the same users. */
+static outlook *keep_narrower(const rspn_doubles *capacities, outlook *known, outlook *fresh)
+{
+    bool narrower = capacities->items[fresh->resource] < capacities->items[known->resource];
+    (narrower ? known : fresh)->kept = false;
+    return narrower ? fresh : known;
+}
+
+/* Links in series were numbered in a row, so most twins are found without the map. */
+static void choose(rspn_arena *scratch, const rspn_doubles *capacities, const shortlist *list)
+{
+    outlook **narrowest = RSPN_NEW(scratch, outlook *, list->count);
+    int count = 0;
+    for (outlook *each = list->outlooks; each < list->outlooks + list->count; each++) {
+        each->kept = can_be_full(capacities, each);
+        if (each->kept && count > 0 && narrowest[count - 1]->users == each->users)
+            narrowest[count - 1] = keep_narrower(capacities, narrowest[count - 1], each);
+        else if (each->kept)
+            narrowest[count++] = each;
+    }
+    rspn_map by_users = {0};
+    rspn_map_reserve(scratch, &by_users, count);
+    for (int i = 0; i < count; i++) {
+        int first = rspn_map_intern(scratch, &by_users, narrowest[i]->users, i);
+        if (first != i)
+            narrowest[first] = keep_narrower(capacities, narrowest[first], narrowest[i]);
+    }
+}
+
+typedef struct {
+    rspn_arena *arena;
+    const rspn_doubles *capacities;
+    int *numbers; /* by former number: the new one, UNMET, or RSPN_NONE if it is dropped */
+    rspn_pruned kept;
+} numbering;
+
+enum { UNMET = -2 };
+
+static rspn_shape kept_uses(numbering *work, rspn_shape shape)
 {
     int count = 0;
     for (int i = 0; i < shape.count; i++)
-        count += outlook_of[shape.uses[i].resource] != RSPN_NONE;
-    if (count == 0 || count == shape.count)
-        return (rspn_shape){shape.uses, count};
-    rspn_use *uses = RSPN_NEW(arena, rspn_use, count);
+        count += work->numbers[shape.uses[i].resource] != RSPN_NONE;
+    rspn_use *uses = count > 0 ? RSPN_NEW(work->arena, rspn_use, count) : NULL;
     for (int i = 0, at = 0; at < count; i++) {
-        uses[at] = shape.uses[i];
-        at += outlook_of[shape.uses[i].resource] != RSPN_NONE;
+        int resource = shape.uses[i].resource;
+        if (work->numbers[resource] == UNMET) {
+            work->numbers[resource] = work->kept.origins.count;
+            RSPN_PUSH(work->arena, work->kept.origins, resource);
+            RSPN_PUSH(work->arena, work->kept.capacities, work->capacities->items[resource]);
+        }
+        uses[at] = (rspn_use){work->numbers[resource], shape.uses[i].weight};
+        at += work->numbers[resource] != RSPN_NONE;
     }
     return (rspn_shape){uses, count};
 }
 
-void rspn_prune(rspn_arena *arena, const rspn_doubles *capacities, rspn_prospect *prospects,
-                int count)
+rspn_pruned rspn_prune(rspn_arena *arena, const rspn_doubles *capacities, rspn_prospect *prospects,
+                       int count)
 {
     rspn_arena *scratch = rspn_arena_child(arena);
     shortlist list = make_shortlist(scratch, capacities, prospects, count);
     for (int i = 0; i < count; i++) {
-        rspn_shape shape = prospects[i].shape;
-        for (const rspn_use *use = shape.uses; use < shape.uses + shape.count; use++)
-            if (list.outlook_of[use->resource] != RSPN_NONE)
-                add_user(&list.outlooks[list.outlook_of[use->resource]], &prospects[i], i, *use);
+        for (int k = 0; k < prospects[i].shape.count; k++) {
+            rspn_use use = prospects[i].shape.uses[k];
+            if (list.outlook_of[use.resource] != RSPN_NONE)
+                add_user(&list.outlooks[list.outlook_of[use.resource]], &prospects[i], i, use);
+        }
     }
     choose(scratch, capacities, &list);
+    numbering work = {.arena = arena, .capacities = capacities, .numbers = list.outlook_of};
+    for (int i = 0; i < list.count; i++)
+        work.numbers[list.outlooks[i].resource] = list.outlooks[i].kept ? UNMET : RSPN_NONE;
     for (int i = 0; i < count; i++)
-        prospects[i].contended = kept_uses(arena, prospects[i].shape, list.outlook_of);
+        prospects[i].contended = kept_uses(&work, prospects[i].shape);
     rspn_arena_free(scratch);
+    return work.kept;
 }

@@ -10,13 +10,19 @@ typedef struct {
     rspn_shape shape;
     int queue, batch; /* streams of one queue run together only if they are of one batch */
 
-    rspn_shape contended; /* out: the uses that can matter */
+    rspn_shape contended; /* out: the uses that can matter, by their new numbers */
     double cap;           /* out: stands for the rest */
 } rspn_prospect;
 
+/* The resources that are left, numbered in the order in which the prospects use them. */
+typedef struct {
+    rspn_doubles capacities;
+    rspn_ints origins; /* their former numbers */
+} rspn_pruned;
+
 /* Drops the resources that cannot be full, and those that have the same users as a narrower one.
  * The prospects of a queue are adjacent, and so are those of a batch. */
-void rspn_prune(rspn_arena *arena, const rspn_doubles *capacities, rspn_prospect *prospects,
-                int count);
+rspn_pruned rspn_prune(rspn_arena *arena, const rspn_doubles *capacities, rspn_prospect *prospects,
+                       int count);
 
 #endif

@@ -315,7 +315,7 @@ rspn_share_news rspn_share_solve(rspn_share *share)
     schedule_rung(share);
     for (long long turn = 1; share->agenda.count > 0; turn++) {
         double reached = rspn_pile_least(&share->agenda);
-        attend(share, rspn_pile_pop(&share->agenda), reached);
+        attend(share, (int)rspn_pile_pop(&share->agenda), reached);
         schedule_rung(share);
         if (turn == patience) {
             share->slack *= 2;

@@ -24,7 +24,7 @@ static gateway gateway_at(const gateways *ways, int index)
 
 static double gateway_rate(const rspn_graph *graph, gateway way)
 {
-    return fmin(rspn_link_rate(graph, way.departure), rspn_link_rate(graph, way.arrival));
+    return rspn_lesser(rspn_link_rate(graph, way.departure), rspn_link_rate(graph, way.arrival));
 }
 
 static int gateway_distance(rspn_router *router, gateway way)
@@ -155,7 +155,8 @@ double rspn_route_fabric(rspn_router *router, rspn_connection connection, double
         uint64_t choice = router->options.routing == RSPN_ECMP
                               ? rspn_hash(hash, (uint64_t)i)
                               : (uint64_t)connection.queue_pair + (uint64_t)i;
-        latency_s = fmax(latency_s, cross_shortest(router, &ways, choice, weight / queue_pairs));
+        latency_s =
+            rspn_larger(latency_s, cross_shortest(router, &ways, choice, weight / queue_pairs));
     }
     return rspn_wire_s(router, connection.nics[0], connection.nics[1], latency_s);
 }

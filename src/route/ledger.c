@@ -47,18 +47,52 @@ static double capacity(const rspn_ledger *ledger, int origin)
     return cable->bytes_per_s * (ledger->ideal ? 1 : efficiency(ledger->graph, cable));
 }
 
-static void add(rspn_ledger *ledger, int origin, double weight)
+static rspn_level level_between(const rspn_graph *graph, int a, int b)
 {
-    if (ledger->resources[origin] == 0) {
-        RSPN_PUSH(ledger->arena, ledger->capacities, capacity(ledger, origin));
-        RSPN_PUSH(ledger->arena, ledger->origins, origin);
-        RSPN_PUSH(ledger->arena, ledger->weights, 0);
-        ledger->resources[origin] = ledger->origins.count;
+    if (rspn_device_is(graph, a, RSPN_NIC) || rspn_device_is(graph, b, RSPN_NIC))
+        return RSPN_ON_NIC;
+    int lower = rspn_min(rspn_switch_at(graph, a)->tier, rspn_switch_at(graph, b)->tier);
+    return lower <= 0 ? RSPN_ON_LEAF_UPLINK : RSPN_ON_SPINE_UPLINK;
+}
+
+static rspn_level level_of(const rspn_ledger *ledger, int origin)
+{
+    if (origin >= link_count(ledger)) {
+        const rspn_pool *pool = &ledger->pools->pools.items[origin - link_count(ledger)];
+        return level_between(ledger->graph, rspn_cell_members(ledger->pools, pool->from).items[0],
+                             rspn_cell_members(ledger->pools, pool->to).items[0]);
     }
-    int resource = ledger->resources[origin] - 1;
-    if (ledger->weights.items[resource] == 0)
-        RSPN_PUSH(ledger->arena, ledger->touched, resource);
-    ledger->weights.items[resource] += weight;
+    const rspn_cable *cable = rspn_link_cable(ledger->graph, origin);
+    if (cable->kind == RSPN_NETWORK)
+        return level_between(ledger->graph, cable->ends[0], cable->ends[1]);
+    if (cable->kind == RSPN_STORAGE_NETWORK)
+        return RSPN_ON_STORAGE;
+    return cable->kind == RSPN_NVLINK ? RSPN_ON_NVLINK : RSPN_ON_PCIE;
+}
+
+static int open_account(rspn_ledger *ledger, int origin)
+{
+    RSPN_PUSH(ledger->arena, ledger->capacities, capacity(ledger, origin));
+    RSPN_PUSH(ledger->arena, ledger->levels, (uint8_t)level_of(ledger, origin));
+    RSPN_PUSH(ledger->arena, ledger->origins, origin);
+    RSPN_PUSH(ledger->arena, ledger->entries, RSPN_NONE);
+    return ledger->resources[origin] = ledger->origins.count;
+}
+
+static inline void add_to(rspn_ledger *ledger, int resource, double weight)
+{
+    int *entry = &ledger->entries.items[resource];
+    if (*entry == RSPN_NONE) {
+        *entry = ledger->shape.count;
+        RSPN_PUSH(ledger->arena, ledger->shape, (rspn_use){resource, 0});
+    }
+    ledger->shape.items[*entry].weight += weight;
+}
+
+static inline void add(rspn_ledger *ledger, int origin, double weight)
+{
+    int number = ledger->resources[origin];
+    add_to(ledger, (number > 0 ? number : open_account(ledger, origin)) - 1, weight);
 }
 
 void rspn_ledger_link(rspn_ledger *ledger, int link, double weight)
@@ -74,20 +108,19 @@ void rspn_ledger_pool(rspn_ledger *ledger, int pool, double weight)
 void rspn_ledger_shape(rspn_ledger *ledger, rspn_shape shape, double weight)
 {
     for (int i = 0; i < shape.count; i++)
-        add(ledger, ledger->origins.items[shape.uses[i].resource], weight * shape.uses[i].weight);
+        add_to(ledger, shape.uses[i].resource, weight * shape.uses[i].weight);
 }
 
 rspn_shape rspn_ledger_take(rspn_ledger *ledger, rspn_arena *arena)
 {
-    rspn_use *uses = RSPN_NEW(arena, rspn_use, ledger->touched.count);
+    rspn_use *uses = RSPN_NEW(arena, rspn_use, ledger->shape.count);
     int count = 0;
-    for (int i = 0; i < ledger->touched.count; i++) {
-        int resource = ledger->touched.items[i];
-        if (ledger->weights.items[resource] > ROUNDING)
-            uses[count++] = (rspn_use){resource, ledger->weights.items[resource]};
-        ledger->weights.items[resource] = 0;
+    for (int i = 0; i < ledger->shape.count; i++) {
+        uses[count] = ledger->shape.items[i];
+        ledger->entries.items[uses[count].resource] = RSPN_NONE;
+        count += uses[count].weight > ROUNDING;
     }
-    ledger->touched.count = 0;
+    ledger->shape.count = 0;
     return (rspn_shape){uses, count};
 }
 
@@ -133,28 +166,4 @@ const char *rspn_resource_name(rspn_arena *arena, const rspn_ledger *ledger, int
         rspn_device_name(arena, graph, rspn_link_to(graph, origin)));
     int place = place_in_bundle(graph, origin);
     return place > 0 ? rspn_arena_printf(arena, "%s (cable %d)", ends, place) : ends;
-}
-
-static rspn_level level_between(const rspn_graph *graph, int a, int b)
-{
-    if (rspn_device_is(graph, a, RSPN_NIC) || rspn_device_is(graph, b, RSPN_NIC))
-        return RSPN_ON_NIC;
-    int lower = rspn_min(rspn_switch_at(graph, a)->tier, rspn_switch_at(graph, b)->tier);
-    return lower <= 0 ? RSPN_ON_LEAF_UPLINK : RSPN_ON_SPINE_UPLINK;
-}
-
-rspn_level rspn_resource_level(const rspn_ledger *ledger, int resource)
-{
-    int origin = ledger->origins.items[resource];
-    if (origin >= link_count(ledger)) {
-        const rspn_pool *pool = &ledger->pools->pools.items[origin - link_count(ledger)];
-        return level_between(ledger->graph, rspn_cell_members(ledger->pools, pool->from).items[0],
-                             rspn_cell_members(ledger->pools, pool->to).items[0]);
-    }
-    const rspn_cable *cable = rspn_link_cable(ledger->graph, origin);
-    if (cable->kind == RSPN_NETWORK)
-        return level_between(ledger->graph, cable->ends[0], cable->ends[1]);
-    if (cable->kind == RSPN_STORAGE_NETWORK)
-        return RSPN_ON_STORAGE;
-    return cable->kind == RSPN_NVLINK ? RSPN_ON_NVLINK : RSPN_ON_PCIE;
 }

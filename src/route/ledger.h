@@ -10,12 +10,13 @@ typedef struct {
     rspn_arena *arena;
     const rspn_graph *graph;
     const rspn_pools *pools;
-    bool ideal;              /* capacities are line rates, with no protocol overhead */
-    rspn_doubles capacities; /* by resource, in payload bytes per second */
-    rspn_ints origins;       /* by resource: a link, or a pool counted on from the last link */
-    int *resources;          /* by origin: its resource plus one, or 0 while it has none */
-    rspn_doubles weights;    /* by resource */
-    rspn_ints touched;
+    bool ideal;               /* capacities are line rates, with no protocol overhead */
+    rspn_doubles capacities;  /* by resource, in payload bytes per second */
+    rspn_ints origins;        /* by resource: a link, or a pool counted on from the last link */
+    int *resources;           /* by origin: its resource plus one, or 0 while it has none */
+    RSPN_VEC(uint8_t) levels; /* by resource */
+    RSPN_VEC(rspn_use) shape;
+    rspn_ints entries; /* by resource: where it is in the shape, or RSPN_NONE */
 } rspn_ledger;
 
 rspn_ledger rspn_ledger_make(rspn_arena *arena, const rspn_pools *pools, bool ideal);
@@ -42,6 +43,9 @@ typedef enum {
 } rspn_level;
 extern const char *const rspn_level_names[];
 
-rspn_level rspn_resource_level(const rspn_ledger *ledger, int resource);
+static inline rspn_level rspn_resource_level(const rspn_ledger *ledger, int resource)
+{
+    return (rspn_level)ledger->levels.items[resource];
+}
 
 #endif

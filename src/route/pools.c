@@ -7,6 +7,8 @@
 /* Only a long chain of switches needs more; it is then left unpooled. */
 enum { MOST_ROUNDS = 64 };
 
+enum { BATCH = 64 };
+
 static bool has_nics(const rspn_graph *graph, int device)
 {
     rspn_span ports = rspn_ports_of(graph, device);
@@ -104,6 +106,7 @@ static void make_pools(rspn_pools *pools, rspn_arena *scratch)
         pools->pool_starts[cell + 1] = pools->pools.count;
     }
     rspn_map by_ends = {0};
+    rspn_map_reserve(scratch, &by_ends, pools->pools.count / 2 + 1);
     for (int i = 0; i < pools->pools.count; i++) {
         rspn_pool *pool = &pools->pools.items[i];
         uint64_t ends = (uint64_t)rspn_min(pool->from, pool->to) << 32 |
@@ -138,34 +141,66 @@ rspn_pools *rspn_pools_new(rspn_arena *arena, const rspn_graph *graph)
     find_twins(pools, scratch);
     rspn_arena_free(scratch);
     pools->distances = RSPN_NEW(arena, uint8_t *, pools->cell_count);
-    pools->queue = RSPN_NEW(arena, int, pools->cell_count + 1);
+
     return pools;
 }
 
-/* The search starts at the leaf without marking it, so it ends up two away, as its twins are. */
-static uint8_t *measure_from(rspn_pools *pools, int leaf_cell)
+typedef struct {
+    uint64_t *reached, *frontier, *next; /* by cell: a bit for each of the leaves */
+    uint8_t *tables[BATCH];
+} search;
+
+/* The leaf, and the next that have no table yet. */
+static void choose_leaves(rspn_pools *pools, int twin, search *work)
 {
-    uint8_t *distances = RSPN_NEW(pools->arena, uint8_t, pools->cell_count);
-    memset(distances, RSPN_UNREACHABLE, (size_t)pools->cell_count);
-    pools->queue[0] = leaf_cell;
-    for (int head = 0, tail = 1; head < tail; head++) {
-        int cell = pools->queue[head];
-        int further = head == 0 ? 1 : distances[cell] + 1;
-        for (int i = pools->pool_starts[cell]; i < pools->pool_starts[cell + 1]; i++) {
-            int next = pools->pools.items[i].to;
-            if (distances[next] == RSPN_UNREACHABLE && further < RSPN_UNREACHABLE) {
-                distances[next] = (uint8_t)further;
-                pools->queue[tail++] = next;
-            }
-        }
+    for (int cell = twin, count = 0; cell < pools->cell_count && count < BATCH; cell++) {
+        if (cell != twin &&
+            (pools->twin[cell] != cell || pools->distances[cell] != NULL ||
+             rspn_tier_of(pools->graph, rspn_cell_members(pools, cell).items[0]) > 0))
+            continue;
+        work->tables[count] = pools->distances[cell] =
+            RSPN_NEW(pools->arena, uint8_t, pools->cell_count);
+        memset(work->tables[count], RSPN_UNREACHABLE, (size_t)pools->cell_count);
+        work->frontier[cell] = (uint64_t)1 << count++;
     }
-    return distances;
+}
+
+/* False if it reaches nothing new. */
+static bool widen(const rspn_pools *pools, const search *work, int distance)
+{
+    for (int cell = 0; cell < pools->cell_count; cell++)
+        for (int i = pools->pool_starts[cell];
+             work->frontier[cell] != 0 && i < pools->pool_starts[cell + 1]; i++)
+            work->next[pools->pools.items[i].to] |= work->frontier[cell];
+    bool grown = false;
+    for (int cell = 0; cell < pools->cell_count; cell++) {
+        work->frontier[cell] = work->next[cell] & ~work->reached[cell];
+        work->reached[cell] |= work->next[cell];
+        for (uint64_t bits = work->frontier[cell]; bits != 0; bits &= bits - 1)
+            work->tables[__builtin_ctzll(bits)][cell] = (uint8_t)distance;
+        grown |= work->frontier[cell] != 0;
+    }
+    return grown;
+}
+
+/* A damaged fabric has few twins, so a word's worth of leaves share one search (Then and others,
+ * "The More the Merrier", 2014). It starts at each leaf without marking it, so the leaf ends up two
+ * away, as its twins are. */
+static void measure_from(rspn_pools *pools, int twin)
+{
+    rspn_arena *scratch = rspn_arena_child(pools->arena);
+    search work = {.reached = RSPN_NEW(scratch, uint64_t, pools->cell_count),
+                   .frontier = RSPN_NEW(scratch, uint64_t, pools->cell_count),
+                   .next = RSPN_NEW(scratch, uint64_t, pools->cell_count)};
+    choose_leaves(pools, twin, &work);
+    for (int distance = 1; distance < RSPN_UNREACHABLE && widen(pools, &work, distance);)
+        distance++;
+    rspn_arena_free(scratch);
 }
 
 rspn_compass rspn_compass_to(rspn_pools *pools, int leaf_cell)
 {
-    uint8_t **table = &pools->distances[pools->twin[leaf_cell]];
-    if (*table == NULL)
-        *table = measure_from(pools, leaf_cell);
-    return (rspn_compass){leaf_cell, *table};
+    if (pools->distances[pools->twin[leaf_cell]] == NULL)
+        measure_from(pools, pools->twin[leaf_cell]);
+    return (rspn_compass){leaf_cell, pools->distances[pools->twin[leaf_cell]]};
 }

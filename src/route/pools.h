@@ -34,7 +34,7 @@ typedef struct {
     RSPN_VEC(rspn_pool) pools;
     int *twin;           /* by cell: the first cell with the same neighbours */
     uint8_t **distances; /* by twin, made when first needed */
-    int *queue;
+
 } rspn_pools;
 
 rspn_pools *rspn_pools_new(rspn_arena *arena, const rspn_graph *graph);

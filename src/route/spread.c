@@ -2,6 +2,7 @@
  * spine that has lost a cable further along gets less, as back-pressure would make it. */
 #include <math.h>
 
+#include "base/numeric.h"
 #include "route/fabric.h"
 
 typedef struct {
@@ -80,7 +81,7 @@ double rspn_spread(rspn_router *router, int from_cell, int to_cell, double weigh
     for (int i = router->spreader->legs.count - 1; i >= 0; i--) {
         const rspn_pool *pool = &pools[legs[i].pool];
         legs[i].width =
-            pool->bytes_per_s * fmin(1, points[pool->to].onward / points[pool->to].inflow);
+            pool->bytes_per_s * rspn_lesser(1, points[pool->to].onward / points[pool->to].inflow);
         points[pool->from].onward += legs[i].width;
     }
     for (int i = 0; i < router->spreader->legs.count; i++) {
@@ -88,7 +89,7 @@ double rspn_spread(rspn_router *router, int from_cell, int to_cell, double weigh
         double share = points[pool->from].share * (legs[i].width / points[pool->from].onward);
         points[pool->to].share += share;
         points[pool->to].latency_s =
-            fmax(points[pool->to].latency_s, points[pool->from].latency_s + pool->latency_s);
+            rspn_larger(points[pool->to].latency_s, points[pool->from].latency_s + pool->latency_s);
         rspn_ledger_pool(&router->ledger, legs[i].pool, weight * share);
     }
     return points[to_cell].latency_s;

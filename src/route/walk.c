@@ -8,16 +8,18 @@
 #include "base/numeric.h"
 #include "route/fabric.h"
 
-/* Bounds the memory of the remembered next hops, in links. */
-enum { MOST_REMEMBERED = 1 << 22 };
+/* Next hops are forgotten past this many links, so that they stay in the processor's cache. */
+enum { MOST_REMEMBERED = 1 << 16 };
 
 /* InfiniBand's own limit. A longer walk is a loop. */
 enum { MOST_TABLE_HOPS = 64 };
 
 struct rspn_walker {
-    rspn_map starts;       /* in `choices`, by switch and destination cell */
-    rspn_ints choices;     /* each set of next hops: its count, and then its links */
-    int *addresses;        /* by network cable to a NIC */
+    rspn_map starts;   /* in `choices`, by switch and destination cell */
+    rspn_ints choices; /* each set of next hops: its count, and then its links */
+    int **
+        peer_cells; /* by switch, when first needed, and port; RSPN_NONE if it leads to no switch */
+    int *addresses; /* by network cable to a NIC */
     uint64_t *digit_sizes; /* by tier: the product of the uplink counts below it */
 };
 
@@ -54,42 +56,58 @@ static void number_destinations(const rspn_router *router, struct rspn_walker *w
 struct rspn_walker *rspn_walker_new(const rspn_router *router)
 {
     struct rspn_walker *walker = RSPN_NEW(router->arena, struct rspn_walker, 1);
+    walker->peer_cells =
+        RSPN_NEW(router->arena, int *, rspn_graph_count(router->graph, RSPN_SWITCH));
     if (router->options.routing == RSPN_STATIC)
         number_destinations(router, walker);
     return walker;
 }
 
-static void list_next_hops(const rspn_router *router, int at, int cell, rspn_ints *choices)
+static const int *peer_cells_of(const rspn_router *router, int at)
 {
     const rspn_graph *graph = router->graph;
-    rspn_compass compass = rspn_compass_to(router->pools, cell);
+    int **cells = &router->walker->peer_cells[at - graph->first[RSPN_SWITCH]];
+    if (*cells != NULL)
+        return *cells;
     rspn_span ports = rspn_ports_of(graph, at);
-    int nearer = rspn_compass_distance(compass, rspn_cell_of(router->pools, at)) - 1;
-    int start = choices->count;
-    RSPN_PUSH(router->arena, *choices, 0);
+    *cells = rspn_arena_unset(router->arena, ports.count);
     for (int i = 0; i < ports.count; i++) {
         int peer = rspn_link_to(graph, ports.items[i]);
-        if (peer >= graph->first[RSPN_SWITCH] && rspn_link_rate(graph, ports.items[i]) > 0 &&
-            rspn_compass_distance(compass, rspn_cell_of(router->pools, peer)) == nearer)
-            RSPN_PUSH(router->arena, *choices, ports.items[i]);
+        if (peer >= graph->first[RSPN_SWITCH] && rspn_link_rate(graph, ports.items[i]) > 0)
+            (*cells)[i] = rspn_cell_of(router->pools, peer);
     }
-    choices->items[start] = choices->count - start - 1;
+    return *cells;
+}
+
+static void list_next_hops(const rspn_router *router, int at, int cell, rspn_ints *choices)
+{
+    rspn_compass compass = rspn_compass_to(router->pools, cell);
+    rspn_span ports = rspn_ports_of(router->graph, at);
+    const int *peers = peer_cells_of(router, at);
+    int nearer = rspn_compass_distance(compass, rspn_cell_of(router->pools, at)) - 1;
+    RSPN_RESERVE(router->arena, *choices, (size_t)choices->count + 1 + (size_t)ports.count);
+    int *links = choices->items + choices->count + 1;
+    int count = 0;
+    for (int i = 0; i < ports.count; i++) {
+        links[count] = ports.items[i];
+        count += peers[i] != RSPN_NONE && rspn_compass_distance(compass, peers[i]) == nearer;
+    }
+    choices->items[choices->count] = count;
+    choices->count += 1 + count;
 }
 
 /* Valid until the next call. */
 static rspn_span next_hops(const rspn_router *router, int at, int cell)
 {
     struct rspn_walker *walker = router->walker;
-    uint64_t key = (uint64_t)at << 32 | (uint64_t)cell;
-    int start = rspn_map_find(&walker->starts, key);
-    if (start == RSPN_NONE) {
-        start = walker->choices.count;
-        list_next_hops(router, at, cell, &walker->choices);
-        if (start < MOST_REMEMBERED)
-            rspn_map_intern(router->arena, &walker->starts, key, start);
-        else
-            walker->choices.count = start;
+    if (walker->choices.count > MOST_REMEMBERED) {
+        rspn_map_clear(&walker->starts);
+        walker->choices.count = 0;
     }
+    int start = rspn_map_intern(router->arena, &walker->starts, (uint64_t)at << 32 | (uint64_t)cell,
+                                walker->choices.count);
+    if (start == walker->choices.count)
+        list_next_hops(router, at, cell, &walker->choices);
     return (rspn_span){.items = walker->choices.items + start + 1,
                        .count = walker->choices.items[start]};
 }

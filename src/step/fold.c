@@ -84,7 +84,7 @@ static void paint_streams(folding *work)
 static void paint(folding *work)
 {
     const rspn_world *world = work->world;
-    const rspn_doubles *capacities = &world->router->ledger.capacities;
+    const rspn_doubles *capacities = &world->resources.capacities;
     work->lanes = palette_make(work->scratch, world->lanes.count);
     for (int i = 0; i < world->lanes.count; i++) {
         const rspn_lane_state *state = &world->lanes.items[i];

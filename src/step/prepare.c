@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "flow/prune.h"
 #include "step/upload.h"
 #include "step/world.h"
 
@@ -51,27 +50,37 @@ rspn_plan *rspn_distinct_plan(const rspn_queue *queue, int message)
     return queue->prepared[message].transfer.plan;
 }
 
-static void prune(rspn_world *world, rspn_arena *scratch)
+typedef struct {
+    RSPN_VEC(rspn_prospect) prospects;
+    RSPN_VEC(rspn_plan_stream *) streams;
+} prospectus;
+
+static void add_prospects(rspn_arena *arena, prospectus *list, const rspn_queue *queue, int index)
 {
-    RSPN_VEC(rspn_prospect) prospects = {0};
-    RSPN_VEC(rspn_plan_stream *) streams = {0};
-    for (int index = 0; index < world->queues.count; index++) {
-        const rspn_queue *queue = &world->queues.items[index];
-        for (int message = 0; message < queue->group->messages->count; message++) {
-            rspn_plan *plan = rspn_distinct_plan(queue, message);
-            for (int i = 0; plan != NULL && i < plan->streams.count; i++) {
-                RSPN_PUSH(scratch, streams, &plan->streams.items[i]);
-                RSPN_PUSH(scratch, prospects,
-                          (rspn_prospect){.shape = plan->streams.items[i].shape,
-                                          .queue = index,
-                                          .batch = message});
-            }
+    for (int message = 0; message < queue->group->messages->count; message++) {
+        rspn_plan *plan = rspn_distinct_plan(queue, message);
+        for (int i = 0; plan != NULL && i < plan->streams.count; i++) {
+            RSPN_PUSH(arena, list->streams, &plan->streams.items[i]);
+            RSPN_PUSH(arena, list->prospects,
+                      (rspn_prospect){
+                          .shape = plan->streams.items[i].shape, .queue = index, .batch = message});
         }
     }
-    rspn_prune(world->arena, &world->router->ledger.capacities, prospects.items, prospects.count);
-    for (int i = 0; i < streams.count; i++) {
-        streams.items[i]->shape = prospects.items[i].contended;
-        streams.items[i]->cap = prospects.items[i].cap;
+}
+
+/* Sends start most often. They go first, so that the resources of each lie together in memory. */
+static void prune(rspn_world *world, rspn_arena *scratch)
+{
+    prospectus list = {0};
+    for (int sends = 1; sends >= 0; sends--)
+        for (int i = 0; i < world->queues.count; i++)
+            if ((world->queues.items[i].cause == RSPN_BY_PP) == sends)
+                add_prospects(scratch, &list, &world->queues.items[i], i);
+    world->resources = rspn_prune(world->arena, &world->router->ledger.capacities,
+                                  list.prospects.items, list.prospects.count);
+    for (int i = 0; i < list.streams.count; i++) {
+        list.streams.items[i]->shape = list.prospects.items[i].contended;
+        list.streams.items[i]->cap = list.prospects.items[i].cap;
     }
 }
 
@@ -88,7 +97,7 @@ static void claim(const rspn_world *world, int job, rspn_shape shape, int *first
 
 static void find_contention(const rspn_world *world, rspn_arena *scratch)
 {
-    int *first_user = rspn_arena_unset(scratch, world->router->ledger.capacities.count);
+    int *first_user = rspn_arena_unset(scratch, world->resources.capacities.count);
     for (int index = 0; index < world->queues.count; index++) {
         const rspn_queue *queue = &world->queues.items[index];
         for (int message = 0; message < queue->group->messages->count; message++) {
@@ -110,7 +119,9 @@ bool rspn_world_prepare(rspn_world *world, rspn_error *err)
         if (!prepare_queue(world, &world->queues.items[i], &exact_messages, err))
             return false;
     rspn_arena *scratch = rspn_arena_child(world->arena);
-    if (!world->options.unpruned)
+    if (world->options.unpruned || world->options.exact)
+        world->resources.capacities = world->router->ledger.capacities;
+    else
         prune(world, scratch);
     find_contention(world, scratch);
     rspn_arena_free(scratch);
@@ -118,4 +129,21 @@ bool rspn_world_prepare(rspn_world *world, rspn_error *err)
     for (int i = 0; i < world->jobs.count; i++)
         repeats |= world->jobs.items[i].shares_links;
     return rspn_check_exact_messages(exact_messages * (repeats ? world->options.steps : 1), err);
+}
+
+void rspn_world_make_streams(const rspn_world *world)
+{
+    for (int index = 0; index < world->queues.count; index++) {
+        const rspn_queue *queue = &world->queues.items[index];
+        for (int message = 0; queue->posters > 0 && message < queue->group->messages->count;
+             message++) {
+            rspn_prepared *prepared = &queue->prepared[message];
+            if (prepared->fixed_s >= 0)
+                continue;
+            prepared->stream_count = prepared->transfer.plan->streams.count;
+            prepared->streams = RSPN_NEW(world->arena, rspn_stream, prepared->stream_count);
+            for (int i = 0; i < prepared->stream_count; i++)
+                prepared->streams[i] = rspn_stream_of(&prepared->transfer, i, prepared->repeat);
+        }
+    }
 }

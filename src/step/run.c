@@ -247,9 +247,9 @@ static void end_transfer(execution *run, rspn_completion done)
 {
     rspn_queue *queue = &run->world->queues.items[done.tag];
     double duration_s =
-        rspn_larger(0, done.now_s - entry_at(queue, queue->finished)->moment.at_s[RSPN_REAL]);
+        rspn_larger(0, done.at_s - entry_at(queue, queue->finished)->moment.at_s[RSPN_REAL]);
     if (done.holder != RSPN_NONE) {
-        const rspn_ints *origins = &run->world->origins;
+        const rspn_ints *origins = &run->world->resources.origins;
         queue->holder = origins->count > 0 ? origins->items[done.holder] : done.holder;
         queue->held_s += duration_s;
     }
@@ -269,7 +269,7 @@ static void count_strides(const rspn_world *world, rspn_queue *queue)
 void rspn_world_run(rspn_world *world)
 {
     execution run = {.world = world,
-                     .runner = rspn_runner_new(world->arena, &world->capacities),
+                     .runner = rspn_runner_new(world->arena, &world->resources.capacities),
                      .first_ready = RSPN_NONE,
                      .jobs_short = world->jobs.count};
     for (int job = 0; job < world->jobs.count; job++)

@@ -160,7 +160,7 @@ bool rspn_step_run(rspn_arena *arena, const rspn_graph *graph, const rspn_lanes 
     out->lanes_run = world.lanes.count;
     if (options.timeline)
         out->timeline = rspn_world_record(&world);
-    rspn_world_pack(&world);
+    rspn_world_make_streams(&world);
     rspn_world_shorten(&world);
     rspn_world_run(&world);
     for (int i = 0; i < world.jobs.count; i++) {

@@ -3,6 +3,7 @@
 #define RSPN_STEP_WORLD_H
 
 #include "collective/runner.h"
+#include "flow/prune.h"
 #include "step/step.h"
 
 /* A moment on several clocks. On the first, transfers take no time; each later one also counts the
@@ -86,8 +87,7 @@ typedef struct {
     RSPN_VEC(rspn_lane_state) lanes; /* job by job */
     RSPN_VEC(rspn_queue) queues;
     RSPN_VEC(rspn_moment) strides; /* what each adds to a lane's clocks */
-    rspn_doubles capacities;       /* of the engine's resources */
-    rspn_ints origins; /* the ledger's number for each; empty if they are the ledger's own */
+    rspn_pruned resources;         /* the engine's; with no origins, they are the ledger's */
 } rspn_world;
 
 /* Routes every message, and finds which can meet other traffic. */
@@ -100,8 +100,8 @@ rspn_plan *rspn_distinct_plan(const rspn_queue *queue, int message);
  * then out of date. */
 void rspn_world_fold(rspn_world *world);
 
-/* Makes the streams of the queues that will run. */
-void rspn_world_pack(rspn_world *world);
+/* For the queues that will run. */
+void rspn_world_make_streams(const rspn_world *world);
 
 /* Gives the lanes that are not recorded programs with strides. */
 void rspn_world_shorten(rspn_world *world);

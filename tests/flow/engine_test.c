@@ -128,7 +128,7 @@ static void engine_finishes(rspn_arena *arena, const problem *given, double *fin
         if (event.tag < 0)
             rspn_engine_start(engine, &given->streams[-1 - event.tag], -1 - event.tag);
         else
-            finishes_s[event.tag] = rspn_engine_now_s(engine);
+            finishes_s[event.tag] = event.at_s;
     }
 }
 
@@ -184,7 +184,7 @@ TEST(pruning_changes_no_finish)
         rspn_prospect prospects[MOST_STREAMS];
         for (int i = 0; i < given.count; i++)
             prospects[i] = (rspn_prospect){.shape = given.streams[i].shape, .queue = i};
-        rspn_prune(arena, &given.capacities, prospects, given.count);
+        given.capacities = rspn_prune(arena, &given.capacities, prospects, given.count).capacities;
         for (int i = 0; i < given.count; i++) {
             dropped += given.streams[i].shape.count - prospects[i].contended.count;
             given.streams[i].shape = prospects[i].contended;
