@@ -56,7 +56,7 @@ typedef enum {
     FLAG_SCALE,
     FLAG_STEP_NODES,
     FLAG_MAX_NODES,
-    FLAG_THREADS,
+
     FLAG_POINTS,
     FLAG_SHARD,
     FLAG_MERGE,
@@ -77,6 +77,8 @@ typedef enum {
     FLAG_PATHS,
     FLAG_STATS,
     FLAG_EXACT,
+    FLAG_NO_FOLD,
+    FLAG_THREADS,
     FLAG_SEED,
     FLAG_TO,
     FLAG_SET,
@@ -99,7 +101,7 @@ _Static_assert(FLAG_COUNT <= 8 * sizeof(flag_set), "a flag_set has a bit for eac
     (TAKES(FLAG_SET) | TAKES(FLAG_OUT) | TAKES(FLAG_COLOR) | TAKES(FLAG_QUIET) | TAKES(FLAG_HELP))
 #define TAKES_REPORT                                                                               \
     (TAKES_BASICS | TAKES(FLAG_OUTPUT) | TAKES(FLAG_JSON) | TAKES(FLAG_NO_HEADERS) |               \
-     TAKES(FLAG_FAIL_ON))
+     TAKES(FLAG_FAIL_ON) | TAKES(FLAG_THREADS))
 
 typedef struct {
     const char *values[FLAG_COUNT]; /* NULL if not given; "" for a flag that takes no value */
@@ -166,6 +168,11 @@ typedef struct {
 
 bool load_jobs(const invocation *call, job_list *list, rspn_error *err);
 void free_jobs(const job_list *list);
+
+/* progress.c */
+bool stderr_is_screen(void);
+bool set_conduct(const invocation *call, rspn_error *err);
+void clear_progress(void);
 
 /* messages.c */
 __attribute__((format(printf, 3, 4))) void describe_misuse(rspn_error *err, const char *help,

@@ -155,6 +155,7 @@ bool render_report(const invocation *call, const rspn_result *result, rspn_rende
 
 bool deliver(const char *path, const char *text, rspn_error *err)
 {
+    clear_progress();
     if (path != NULL && strcmp(path, "-") != 0)
         return rspn_text_save(text, path, err) == RSPN_OK;
     if (fputs(text, stdout) != EOF && fflush(stdout) == 0)

@@ -88,7 +88,7 @@ static const struct {
     [FLAG_SCALE] = {"scale", 0, "KIND", "grow the cluster, with strong or weak scaling", NULL},
     [FLAG_STEP_NODES] = {"step-nodes", 0, "N", "in steps of N nodes (default: 500)", NULL},
     [FLAG_MAX_NODES] = {"max-nodes", 0, "N", "up to N nodes (default: ten steps)", NULL},
-    [FLAG_THREADS] = {"threads", 0, "N", "(default: one for each core)", NULL},
+
     [FLAG_POINTS] = {"points", 0, "FOLDER", "keep finished points here, and resume from them",
                      NULL},
     [FLAG_SHARD] = {"shard", 0, "I/N", "run only every Nth point, from the Ith", NULL},
@@ -119,6 +119,9 @@ static const struct {
     [FLAG_PATHS] = {"paths", 0, NULL, "list the links that each flow uses", NULL},
     [FLAG_STATS] = {"stats", 0, NULL, "time the solver", NULL},
     [FLAG_EXACT] = {"exact", 0, NULL, "send every message as its own flow; slow", NULL},
+    [FLAG_NO_FOLD] = {"no-fold", 0, NULL, "run lanes that are alike one by one; slow", NULL},
+    [FLAG_THREADS] = {"threads", 0, "N", "use at most so many (default: one for each core)",
+                      "RAILSPINE_THREADS"},
     [FLAG_SEED] = {"seed", 0, "N", "of ECMP's hash (default: 0)", "RAILSPINE_SEED"},
     [FLAG_TO] =
         {"to", 0, "FORMAT",

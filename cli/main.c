@@ -58,12 +58,11 @@ static bool choose_color(invocation *call, rspn_error *err)
     enum { AUTO, ALWAYS, NEVER };
     static const char *const choices[] = {"auto", "always", "never"};
     const char *refused = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
+
     int when = AUTO;
     bool done = flag_choice(call, FLAG_COLOR, choices, COUNT(choices), &when, err);
     call->color = when == ALWAYS ||
-                  (when == AUTO && isatty(STDERR_FILENO) && (refused == NULL || *refused == '\0') &&
-                   (terminal == NULL || strcmp(terminal, "dumb") != 0));
+                  (when == AUTO && stderr_is_screen() && (refused == NULL || *refused == '\0'));
     return done;
 }
 
@@ -107,6 +106,7 @@ static bool answer(const command *verb, const invocation *call, const rspn_clust
     bool done = flag_choice(call, FLAG_FAIL_ON, levels, COUNT(levels), &fail_on_warning, err) &&
                 choose_format(call, bare ? NULL : report_path(verb, call), &rendering, err) &&
                 verb->ask(&asked, cluster, &result, err);
+    clear_progress();
     bool idle = done && call->values[FLAG_LOOP] != NULL && rspn_result_count(result, "gangs") == 0;
     done = done && (idle || show(verb, call, result, rendering, bare, err));
     if (done && verb->tidy != NULL)
@@ -140,7 +140,7 @@ static bool run(const command *verb, const invocation *call, bool *found, rspn_e
     rspn_cluster *cluster = NULL;
     rspn_output *output = NULL;
     bool writes = verb->ask == NULL || (verb->write != NULL && call->values[FLAG_SLURM] != NULL);
-    bool done = check_destination(call, err) &&
+    bool done = check_destination(call, err) && set_conduct(call, err) &&
                 (source == NULL || rspn_cluster_load(source, &loading, &cluster, err) == RSPN_OK) &&
                 (!writes ? answer_on(verb, call, cluster, found, err)
                          : verb->write(call, cluster, &output, err) &&
@@ -189,6 +189,7 @@ int main(int argc, char **argv)
     bool done = call.operands != NULL && call.settings != NULL && call.listed != NULL
                     ? dispatch(argc - 1, argv + 1, &call, &found, &err)
                     : out_of_memory(&err);
+    clear_progress();
     if (!done)
         print_error(&err, call.color);
     free(call.operands);

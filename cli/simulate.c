@@ -48,6 +48,7 @@ static bool ask(const invocation *call, const rspn_cluster *cluster, rspn_result
         !flag_count(call, FLAG_STEPS, &options.steps, err) ||
         !flag_count(call, FLAG_SEEDS, &options.seeds, err))
         return false;
+    options.no_fold = call->values[FLAG_NO_FOLD] != NULL;
     options.exact = call->values[FLAG_EXACT] != NULL;
     bool only_timeline = rendering.format == RSPN_FORMAT_TRACE;
     options.timeline = only_timeline || rendering.format == RSPN_FORMAT_HTML;
@@ -70,6 +71,7 @@ const command simulate_command = {
     .most_operands = INT_MAX,
     .takes_job = true,
     .flags = TAKES_REPORT | TAKES(FLAG_NO_ADVICE) | TAKES(FLAG_STEPS) | TAKES(FLAG_EXACT) |
-             TAKES(FLAG_SEED) | TAKES(FLAG_SEEDS) | TAKES(FLAG_TRACE) | TAKES(FLAG_TRACED_ON),
+             TAKES(FLAG_NO_FOLD) | TAKES(FLAG_SEED) | TAKES(FLAG_SEEDS) | TAKES(FLAG_TRACE) |
+             TAKES(FLAG_TRACED_ON),
     .ask = ask,
 };

@@ -7,16 +7,6 @@
 
 #include "cli.h"
 
-enum { BAR_COLUMNS = 30 };
-
-static void draw_progress(int done, int total, void *context)
-{
-    (void)context;
-    char bar[BAR_COLUMNS + 1] = {0};
-    memset(bar, '#', (size_t)(total > 0 ? done * BAR_COLUMNS / total : 0));
-    fprintf(stderr, "\r[%-*s] %d of %d points", BAR_COLUMNS, bar, done, total);
-}
-
 static bool read_shard(const invocation *call, rspn_sweep_options *options, rspn_error *err)
 {
     const char *text = call->values[FLAG_SHARD];
@@ -64,7 +54,7 @@ static bool read_options(const invocation *call, rspn_sweep_options *options, rs
                 flag_choice(call, FLAG_SCALE, kinds, COUNT(kinds), &kind, err) &&
                 flag_count(call, FLAG_STEP_NODES, &options->step_nodes, err) &&
                 flag_count(call, FLAG_MAX_NODES, &options->most_nodes, err) &&
-                flag_count(call, FLAG_THREADS, &options->threads, err) &&
+                flag_count(call, FLAG_THREADS, &options->task_cpus, err) &&
                 flag_count(call, FLAG_TASKS, &options->shards, err) &&
                 flag_seed(call, &options->seed, err);
     options->scaling = (rspn_scaling)(RSPN_SCALING_STRONG + kind);
@@ -104,14 +94,7 @@ static bool ask(const invocation *call, const rspn_cluster *cluster, rspn_result
         return false;
     if (keeps_points_beside_output(call, folder))
         options.folder = folder;
-    const char *terminal = getenv("TERM");
-    if (call->values[FLAG_QUIET] == NULL && isatty(STDERR_FILENO) &&
-        (terminal == NULL || strcmp(terminal, "dumb") != 0))
-        options.progress = draw_progress;
-    bool done = rspn_sweep(call->operands[0], call->operands[1], &options, result, err) == RSPN_OK;
-    if (options.progress != NULL)
-        fputs("\r\033[K", stderr);
-    return done;
+    return rspn_sweep(call->operands[0], call->operands[1], &options, result, err) == RSPN_OK;
 }
 
 static bool write_script(const invocation *call, const rspn_cluster *cluster, rspn_output **output,
@@ -147,8 +130,8 @@ const command sweep_command = {
     .reads_captures = true,
     .takes_job = true,
     .flags = TAKES_REPORT | TAKES(FLAG_VARY) | TAKES(FLAG_SCALE) | TAKES(FLAG_STEP_NODES) |
-             TAKES(FLAG_MAX_NODES) | TAKES(FLAG_THREADS) | TAKES(FLAG_POINTS) | TAKES(FLAG_SHARD) |
-             TAKES(FLAG_MERGE) | TAKES(FLAG_SLURM) | TAKES(FLAG_TASKS) | TAKES(FLAG_SEED),
+             TAKES(FLAG_MAX_NODES) | TAKES(FLAG_POINTS) | TAKES(FLAG_SHARD) | TAKES(FLAG_MERGE) |
+             TAKES(FLAG_SLURM) | TAKES(FLAG_TASKS) | TAKES(FLAG_SEED),
     .ask = ask,
     .write = write_script,
     .tidy = tidy,

@@ -27,11 +27,12 @@ typedef struct {
     int steps;      /* that the slowest job runs, where jobs share links */
     int seeds;      /* repeat with so many hashes, from `seed` on, for the spread */
     bool timeline;  /* record one, which RSPN_FORMAT_TRACE needs */
+    bool no_fold;   /* run lanes that are alike one by one; slow, and the answer is the same */
 } rspn_simulate_options;
 
 #define RSPN_SIMULATE_OPTIONS_INIT                                                                 \
     {                                                                                              \
-        sizeof(rspn_simulate_options), 0, false, false, 16, 1, false                               \
+        sizeof(rspn_simulate_options), 0, false, false, 16, 1, false, false                        \
     }
 
 /* Runs the jobs side by side, each on its own nodes. A job that does not fit in memory is still

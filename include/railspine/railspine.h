@@ -9,6 +9,7 @@
 #include <railspine/check.h>
 #include <railspine/cluster.h>
 #include <railspine/compare.h>
+#include <railspine/conduct.h>
 #include <railspine/error.h>
 #include <railspine/fabric.h>
 #include <railspine/import.h>

@@ -23,19 +23,16 @@ typedef struct {
     rspn_scaling scaling;
     int step_nodes, most_nodes; /* of a scaling sweep; 0: 500, and ten steps */
     uint64_t seed;              /* of ECMP's hash */
-    int threads;                /* 0: one for each core that the process may use */
+    int task_cpus;              /* of each task of a job array; 0: 1 */
     const char *folder;         /* keeps each point as it ends, and gives back those it has */
     bool merge;                 /* it is an error if the folder lacks a point */
     int shard, shards;          /* run only every shards-th point, from the shard-th; from 1 */
-    /* May be NULL. It is called from any of the threads, but from one at a time. */
-    void (*progress)(int done, int total, void *context);
-    void *context;
 } rspn_sweep_options;
 
 #define RSPN_SWEEP_OPTIONS_INIT                                                                    \
     {                                                                                              \
         sizeof(rspn_sweep_options), NULL, 0, NULL, 0, RSPN_SCALING_NONE, 0, 0, 0, 0, NULL, false,  \
-            0, 0, NULL, NULL                                                                       \
+            0, 0                                                                                   \
     }
 
 /* cluster and job are sources, as for rspn_cluster_load and rspn_job_load, and must load as they
@@ -49,7 +46,7 @@ void rspn_sweep_forget(const char *folder);
 
 /* A batch script that runs the sweep as a Slurm job array, and that merges the tasks' points when
  * it is run by hand. It starts `program` in `directory`; all nodes must share both. Of the options,
- * folder is required, shards is the array's size (0: 16) and threads is each task's CPUs. */
+ * folder is required, shards is the array's size (0: 16) and task_cpus counts. */
 rspn_status rspn_sweep_script(const char *cluster, const char *job,
                               const rspn_sweep_options *options, const char *program,
                               const char *directory, rspn_output **out, rspn_error *err);

@@ -7,6 +7,7 @@
 #include "analyze/trial.h"
 #include "base/emit.h"
 #include "base/numeric.h"
+#include "base/threads.h"
 #include "cluster/cluster.h"
 #include "plan/allot.h"
 
@@ -35,6 +36,21 @@ static int best_first(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->spec.fabric.network.name, b->spec.fabric.network.name);
 }
 
+typedef struct {
+    const rspn_fault_trial *trial;
+    const rspn_candidates *list;
+} timing;
+
+static bool time_fabric(rspn_arena *arena, int index, void *context, rspn_error *err)
+{
+    const timing *work = context;
+    rspn_candidate *each = &work->list->items[index];
+    const rspn_graph *graph = NULL;
+    return rspn_graph_build(arena, &each->spec, NULL, &graph, err) &&
+           rspn_fault_trial_step_s(arena, work->trial, graph, &each->step_s, err) &&
+           !isinf(each->step_s);
+}
+
 /* The layout is chosen on the widest fabric. */
 static bool time_job(const rspn_answer *answer, const design_request *request,
                      const rspn_candidates *list, const rspn_job_spec **job, rspn_error *err)
@@ -46,16 +62,13 @@ static bool time_job(const rspn_answer *answer, const design_request *request,
                                 err))
         return false;
     *job = &trial.scenario.jobs[0].spec;
+    rspn_tasks fabrics = {time_fabric, &(timing){&trial, list}, list->count, "fabrics",
+                          rspn_graph_count(graph, RSPN_GPU)};
+    if (!rspn_tasks_run(answer->scratch, &fabrics, err))
+        return false;
     double fastest_s = INFINITY;
-    for (int i = 0; i < list->count; i++) {
-        rspn_arena *scratch = rspn_arena_child(answer->scratch);
-        if (!rspn_graph_build(scratch, &list->items[i].spec, NULL, &graph, err) ||
-            !rspn_fault_trial_step_s(scratch, &trial, graph, &list->items[i].step_s, err) ||
-            isinf(list->items[i].step_s))
-            return false;
+    for (int i = 0; i < list->count; i++)
         fastest_s = fmin(fastest_s, list->items[i].step_s);
-        rspn_arena_free(scratch);
-    }
     for (int i = 0; i < list->count; i++)
         list->items[i].near_fastest = list->items[i].step_s <= fastest_s * (1 + RSPN_NEAR_FASTEST);
     qsort(list->items, (size_t)list->count, sizeof *list->items, best_first);

@@ -11,6 +11,7 @@
 #include "analyze/tiers.h"
 #include "analyze/trial.h"
 #include "base/numeric.h"
+#include "base/threads.h"
 #include "cluster/assume.h"
 #include "cluster/hierarchy.h"
 #include "cluster/names.h"
@@ -38,6 +39,7 @@ typedef struct {
     const rspn_fault_trial *trial; /* may be NULL */
     bool by_domains;               /* the rails do not meet, so halves are of whole domains */
     failure healthy;
+    failure *failures;
     rspn_error *err;
 } judge;
 
@@ -69,24 +71,24 @@ static rspn_fault fault_of(rspn_arena *arena, const rspn_graph *graph, const rsp
     return fault;
 }
 
-static bool measure(const judge *work, rspn_arena *arena, const rspn_graph *graph, failure *each)
+static bool measure(const judge *work, rspn_arena *arena, const rspn_graph *graph, failure *each,
+                    rspn_error *err)
 {
     rspn_pools *pools = rspn_pools_new(arena, graph);
     each->bisection_bytes_per_s = work->by_domains ? rspn_domain_bisection_bytes_per_s(arena, pools)
                                                    : rspn_bisection_bytes_per_s(arena, pools);
     return work->trial == NULL ||
-           rspn_fault_trial_step_s(arena, work->trial, graph, &each->step_s, work->err);
+           rspn_fault_trial_step_s(arena, work->trial, graph, &each->step_s, err);
 }
 
-static bool try_failure(const judge *work, failure *each)
+static bool try_failure(rspn_arena *arena, int index, void *context, rspn_error *err)
 {
-    rspn_arena *scratch = rspn_arena_child(work->answer->scratch);
+    const judge *work = context;
+    failure *each = &work->failures[index];
     const rspn_graph *broken = NULL;
-    each->fault = fault_of(work->answer->scratch, work->graph, &each->outage);
-    bool done = rspn_graph_with_fault(scratch, work->graph, each->fault, &broken, work->err) &&
-                measure(work, scratch, broken, each);
+    bool done = rspn_graph_with_fault(arena, work->graph, each->fault, &broken, err) &&
+                measure(work, arena, broken, each, err);
     each->slowdown = work->trial != NULL ? each->step_s / work->healthy.step_s : 0;
-    rspn_arena_free(scratch);
     return done;
 }
 
@@ -150,7 +152,7 @@ static void state_assumptions(const judge *work, const rspn_outages *outages)
                                               outages->kinds.count, MOST_BUILT));
 }
 
-static bool rank_failures(const judge *work)
+static bool rank_failures(judge *work)
 {
     rspn_arena *scratch = work->answer->scratch;
     bool *in_use = RSPN_NEW(scratch, bool, rspn_node_count(work->graph));
@@ -158,14 +160,17 @@ static bool rank_failures(const judge *work)
         in_use[work->graph->devices.items[work->trial->gpus.items[i]].node] = true;
     rspn_outages outages = rspn_list_outages(scratch, work->graph, in_use);
     rspn_count_losses(scratch, work->graph, &outages);
-    failure *failures = RSPN_NEW(scratch, failure, outages.kinds.count);
+    failure *failures = work->failures = RSPN_NEW(scratch, failure, outages.kinds.count);
     for (int i = 0; i < outages.kinds.count; i++)
         failures[i].outage = outages.kinds.items[i];
     qsort(failures, (size_t)outages.kinds.count, sizeof *failures, worst_first);
     int count = rspn_min(outages.kinds.count, MOST_BUILT);
     for (int i = 0; i < count; i++)
-        if (!try_failure(work, &failures[i]))
-            return false;
+        failures[i].fault = fault_of(scratch, work->graph, &failures[i].outage);
+    rspn_tasks tasks = {try_failure, work, count, "failures",
+                        rspn_graph_count(work->graph, RSPN_GPU)};
+    if (!rspn_tasks_run(scratch, &tasks, work->err))
+        return false;
     qsort(failures, (size_t)count, sizeof *failures, worst_first);
     rspn_value *list = rspn_add(work->answer->arena, work->answer->root, "failures", RSPN_LIST);
     for (int i = 0; i < count; i++)
@@ -193,7 +198,7 @@ static bool ask_failures(const rspn_answer *answer, const void *context, rspn_er
             return false;
         work.trial = &trial;
     }
-    if (!measure(&work, answer->scratch, graph, &work.healthy) || isinf(work.healthy.step_s))
+    if (!measure(&work, answer->scratch, graph, &work.healthy, err) || isinf(work.healthy.step_s))
         return false;
     rspn_add_number(answer->arena, answer->root, "gpus", rspn_graph_count(graph, RSPN_GPU));
     rspn_add_number(answer->arena, answer->root, "bisection_bits_per_s",

@@ -40,7 +40,7 @@ static bool gather(rspn_arena *arena, const rspn_sweep_grid *grid, const share *
     const char *folder = grid->options.folder;
     if (!grid->options.merge)
         return (folder == NULL || rspn_sweep_folder_open(folder, err)) &&
-               rspn_sweep_run(grid, own->points, own->count, true, err);
+               rspn_sweep_run(arena, grid, own->points, own->count, "points", err);
     int missing = 0;
     for (int i = 0; i < own->count; i++)
         missing += !rspn_sweep_recall(arena, grid, &own->points[i]);

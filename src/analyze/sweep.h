@@ -84,8 +84,8 @@ bool rspn_sweep_settle(rspn_arena *arena, const rspn_sweep_grid *grid,
                        const rspn_sweep_point *point, rspn_settings *out, rspn_error *err);
 
 /* Fills in each outcome, from the folder or else by simulating. Bad input is an outcome. */
-bool rspn_sweep_run(const rspn_sweep_grid *grid, rspn_sweep_point *points, int count,
-                    bool shows_progress, rspn_error *err);
+bool rspn_sweep_run(rspn_arena *arena, const rspn_sweep_grid *grid, rspn_sweep_point *points,
+                    int count, const char *things, rspn_error *err);
 
 /* sweep_folder.c. A point's file is named by all that decides it, so a stale one is never read. */
 uint64_t rspn_sweep_digest(uint64_t digest, const char *text);

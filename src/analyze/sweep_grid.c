@@ -157,7 +157,7 @@ static bool check_options(const rspn_sweep_options *options, rspn_error *err)
         return rspn_fail(err, "usage", RSPN_NOWHERE,
                          "there is nothing to sweep" RSPN_HELP
                          "give --vary KEY=A,B,... or --scale strong|weak");
-    if (options->threads < 0 || options->threads > RSPN_MOST_THREADS)
+    if (options->task_cpus < 0 || options->task_cpus > RSPN_MOST_THREADS)
         return rspn_fail(err, "out-of-range", RSPN_NOWHERE, "threads must be from 1 to %d",
                          RSPN_MOST_THREADS);
     return true;

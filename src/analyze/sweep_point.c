@@ -12,7 +12,6 @@
 typedef struct {
     const rspn_sweep_grid *grid;
     rspn_sweep_point *points;
-    int count;
 } batch;
 
 void rspn_settings_append(rspn_arena *arena, rspn_settings *to, const rspn_settings *more)
@@ -178,20 +177,9 @@ static bool run_point(rspn_arena *arena, int index, void *context, rspn_error *e
     return !kept || rspn_sweep_keep(arena, work->grid, point, err);
 }
 
-static void report_progress(int done, void *context)
+bool rspn_sweep_run(rspn_arena *arena, const rspn_sweep_grid *grid, rspn_sweep_point *points,
+                    int count, const char *things, rspn_error *err)
 {
-    const batch *work = context;
-    work->grid->options.progress(done, work->count, work->grid->options.context);
-}
-
-bool rspn_sweep_run(const rspn_sweep_grid *grid, rspn_sweep_point *points, int count,
-                    bool shows_progress, rspn_error *err)
-{
-    batch work = {grid, points, count};
-    rspn_tasks tasks = {run_point, NULL, &work, count, grid->options.threads};
-    if (shows_progress && grid->options.progress != NULL) {
-        tasks.ended = report_progress;
-        report_progress(0, &work);
-    }
-    return rspn_tasks_run(&tasks, err);
+    batch work = {grid, points};
+    return rspn_tasks_run(arena, &(rspn_tasks){run_point, &work, count, things, 0}, err);
 }

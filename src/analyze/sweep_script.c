@@ -38,7 +38,7 @@ static void put_directives(rspn_buffer *out, const rspn_sweep_grid *grid, int ta
                        "#SBATCH --array=1-%d\n"
                        "#SBATCH --ntasks=1\n"
                        "#SBATCH --cpus-per-task=%d\n",
-                       grid->point_count, tasks, tasks, rspn_max(1, grid->options.threads));
+                       grid->point_count, tasks, tasks, rspn_max(1, grid->options.task_cpus));
 }
 
 static void put_command(rspn_buffer *out, const script_request *request,

@@ -45,9 +45,14 @@ struct rspn_arena {
     rspn_arena *children, *sibling, **link;
 };
 
+void rspn_unwind(const rspn_arena *arena, rspn_status cause)
+{
+    longjmp(*arena->exhausted, (int)cause);
+}
+
 static _Noreturn void exhaust(const rspn_arena *arena)
 {
-    longjmp(*arena->exhausted, 1);
+    rspn_unwind(arena, RSPN_E_MEMORY);
 }
 
 static size_t bytes_for(const rspn_arena *arena, size_t count, size_t size)
@@ -224,11 +229,17 @@ static bool attempt(rspn_work *work, void *context, rspn_arena *arena, rspn_erro
 {
     jmp_buf exhausted;
     arena->exhausted = &exhausted;
-    if (setjmp(exhausted) != 0) {
-        arena->exhausted = NULL;
-        return rspn_out_of_memory(err);
+    volatile bool done = false;
+    switch (setjmp(exhausted)) {
+    case RSPN_OK:
+        done = work(arena, context, err);
+        break;
+    case RSPN_E_STOPPED:
+        rspn_error_describe(err, RSPN_E_STOPPED, "stopped", RSPN_NOWHERE, "stopped before the end");
+        break;
+    default:
+        rspn_out_of_memory(err);
     }
-    bool done = work(arena, context, err);
     arena->exhausted = NULL;
     return done;
 }

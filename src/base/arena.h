@@ -24,6 +24,9 @@ typedef bool rspn_work(rspn_arena *arena, void *context, rspn_error *err);
  * err may be NULL. */
 rspn_status rspn_guard(rspn_work *work, void *context, rspn_arena **kept, rspn_error *err);
 
+/* Leaves for the enclosing rspn_guard, with RSPN_E_MEMORY or RSPN_E_STOPPED. */
+_Noreturn void rspn_unwind(const rspn_arena *arena, rspn_status cause);
+
 /* An arena for scratch work. It is freed with its parent, if not before. */
 rspn_arena *rspn_arena_child(rspn_arena *parent);
 void rspn_arena_free(rspn_arena *arena);

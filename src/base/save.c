@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,25 +35,41 @@ static int write_and_close(int descriptor, const char *text, bool sync)
 }
 
 /* Writes beside the file and renames. A file that is there keeps its permissions. */
+static int replace_with(const char *draft, const char *path, const struct stat *old,
+                        const char *text)
+{
+    int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return errno;
+    if (old != NULL)
+        fchmod(descriptor, old->st_mode & 0777);
+    int fault = write_and_close(descriptor, text, true);
+    if (fault == 0 && rename(draft, path) != 0)
+        fault = errno;
+    if (fault != 0)
+        unlink(draft);
+    return fault;
+}
+
+/* Ctrl-C and its like wait until no draft is left. */
 static int replace(rspn_arena *arena, const char *path, const struct stat *old, const char *text)
 {
     enum { ATTEMPTS = 100 };
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+    sigset_t held;
+    sigset_t before;
+    sigemptyset(&held);
+    sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGTERM);
+    sigaddset(&held, SIGHUP);
+    int fault = EEXIST;
+    for (int attempt = 0; fault == EEXIST && attempt < ATTEMPTS; attempt++) {
         const char *draft =
             rspn_arena_printf(arena, "%s.%ld.%d.tmp", path, (long)getpid(), attempt);
-        int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor < 0 && errno == EEXIST)
-            continue;
-        if (descriptor >= 0 && old != NULL)
-            fchmod(descriptor, old->st_mode & 0777);
-        int fault = write_and_close(descriptor, text, true);
-        if (fault == 0 && rename(draft, path) != 0)
-            fault = errno;
-        if (fault != 0)
-            unlink(draft);
-        return fault;
+        pthread_sigmask(SIG_BLOCK, &held, &before);
+        fault = replace_with(draft, path, old, text);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
-    return EEXIST;
+    return fault;
 }
 
 typedef struct {

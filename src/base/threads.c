@@ -5,16 +5,29 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/numeric.h"
 
+/* In all threads together: about 3 GiB. */
+enum { MOST_GPUS_AT_ONCE = 1 << 20 };
+
+/* Between reports, while the caller waits for the last tasks. */
+enum { PAUSE_NS = 20000000, NS_PER_S = 1000000000 };
+
 typedef struct {
     const rspn_tasks *tasks;
+    rspn_conduct conduct; /* the caller's */
+    pthread_t caller;
+    atomic_int done;
+    atomic_bool stopped;
     pthread_mutex_t lock; /* of all that follows */
-    int started, done;
-    bool failed;
-    rspn_error *err;
+    pthread_cond_t ended;
+    int started, running;
+    int failed; /* the first task that has, or their count */
+    rspn_error fault;
 } pool;
 
 typedef struct {
@@ -32,45 +45,109 @@ static int usable_cores(void)
     return (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+int rspn_threads_for(int gpus)
+{
+    int allowed = rspn_conduct_now()->threads;
+    allowed = allowed > 0 ? allowed : rspn_min(usable_cores(), RSPN_MOST_THREADS);
+    return rspn_max(1, rspn_min(allowed, MOST_GPUS_AT_ONCE / rspn_max(1, gpus)));
+}
+
+static bool report(pool *shared)
+{
+    const rspn_conduct *conduct = &shared->conduct;
+    if (conduct->watcher != NULL && !shared->stopped &&
+        pthread_equal(pthread_self(), shared->caller) &&
+        !conduct->watcher(shared->tasks->things, shared->done, shared->tasks->count,
+                          conduct->context))
+        shared->stopped = true;
+    return !shared->stopped;
+}
+
+static bool speak_for_task(const char *things, double done, double total, void *context)
+{
+    (void)things, (void)done, (void)total;
+    return report(context);
+}
+
 static bool take_turn(rspn_arena *arena, void *context, rspn_error *err)
 {
     const turn *own = context;
     return own->tasks->run(arena, own->index, own->tasks->context, err);
 }
 
+/* False if there is none. The lock is held before and after. */
+static bool run_next(pool *shared)
+{
+    if (shared->failed < shared->tasks->count || shared->started == shared->tasks->count)
+        return false;
+    turn own = {shared->tasks, shared->started++};
+    rspn_error fault;
+    shared->running++;
+    pthread_mutex_unlock(&shared->lock);
+    bool failed = report(shared) && rspn_guard(take_turn, &own, NULL, &fault) != RSPN_OK;
+    pthread_mutex_lock(&shared->lock);
+    if (failed && own.index < shared->failed) {
+        shared->failed = own.index;
+        shared->fault = fault;
+    }
+    shared->done++;
+    shared->running--;
+    pthread_cond_signal(&shared->ended);
+    return !shared->stopped;
+}
+
 static void *work(void *context)
 {
     pool *shared = context;
-    const rspn_tasks *tasks = shared->tasks;
+    *rspn_conduct_now() = (rspn_conduct){sizeof(rspn_conduct), 1, speak_for_task, shared};
     pthread_mutex_lock(&shared->lock);
-    while (!shared->failed && shared->started < tasks->count) {
-        turn own = {tasks, shared->started++};
-        rspn_error fault;
-        pthread_mutex_unlock(&shared->lock);
-        bool done = rspn_guard(take_turn, &own, NULL, &fault) == RSPN_OK;
-        pthread_mutex_lock(&shared->lock);
-        if (!done && !shared->failed)
-            *shared->err = fault;
-        shared->failed |= !done;
-        if (done && tasks->ended != NULL)
-            tasks->ended(++shared->done, tasks->context);
-    }
+    while (run_next(shared))
+        continue;
     pthread_mutex_unlock(&shared->lock);
     return NULL;
 }
 
-bool rspn_tasks_run(const rspn_tasks *tasks, rspn_error *err)
+static void watch_the_rest(pool *shared)
 {
-    pool shared = {.tasks = tasks, .lock = PTHREAD_MUTEX_INITIALIZER, .err = err};
-    int wanted = rspn_min(tasks->threads > 0 ? tasks->threads : usable_cores(),
-                          rspn_min(tasks->count, RSPN_MOST_THREADS));
+    pthread_mutex_lock(&shared->lock);
+    while (shared->running > 0) {
+        struct timespec until = {0};
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec += (until.tv_nsec + PAUSE_NS) / NS_PER_S;
+        until.tv_nsec = (until.tv_nsec + PAUSE_NS) % NS_PER_S;
+        pthread_cond_timedwait(&shared->ended, &shared->lock, &until);
+        report(shared);
+    }
+    pthread_mutex_unlock(&shared->lock);
+}
+
+bool rspn_tasks_run(rspn_arena *arena, const rspn_tasks *tasks, rspn_error *err)
+{
+    pool shared = {.tasks = tasks,
+                   .conduct = *rspn_conduct_now(),
+                   .caller = pthread_self(),
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .ended = PTHREAD_COND_INITIALIZER,
+                   .failed = tasks->count};
+    int wanted = rspn_min(rspn_threads_for(tasks->gpus), tasks->count);
     pthread_t others[RSPN_MOST_THREADS];
     int count = 0;
     while (count < wanted - 1 && pthread_create(&others[count], NULL, work, &shared) == 0)
         count++;
     work(&shared);
+    watch_the_rest(&shared);
     for (int i = 0; i < count; i++)
         pthread_join(others[i], NULL);
+    *rspn_conduct_now() = shared.conduct;
+    pthread_cond_destroy(&shared.ended);
     pthread_mutex_destroy(&shared.lock);
-    return !shared.failed;
+    if (shared.stopped)
+        rspn_unwind(arena, RSPN_E_STOPPED);
+    if (shared.failed == tasks->count)
+        return true;
+    if (shared.fault.status == RSPN_E_MEMORY)
+        rspn_unwind(arena, RSPN_E_MEMORY);
+    if (err != NULL)
+        *err = shared.fault;
+    return false;
 }

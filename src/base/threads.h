@@ -2,22 +2,24 @@
 #ifndef RSPN_BASE_THREADS_H
 #define RSPN_BASE_THREADS_H
 
-#include "base/arena.h"
-
-enum { RSPN_MOST_THREADS = 1024 };
+#include "base/watch.h"
 
 typedef struct {
     /* Runs under an rspn_guard of its own, whose arena is freed when it returns. It must not
-     * allocate from any other. */
+     * allocate from any other. Tasks that it starts in turn get no more threads. */
     bool (*run)(rspn_arena *arena, int index, void *context, rspn_error *err);
-    void (*ended)(int done, void *context); /* may be NULL; is called by one thread at a time */
     void *context;
     int count;
-    int threads; /* 0: one for each core that the process may use */
+    const char *things; /* what the tasks are, for the watcher */
+    int gpus;           /* that each simulates, which stands for its memory; may be 0 */
 } rspn_tasks;
 
-/* Starts the tasks in order, and no more once one has failed. The caller is one of the threads, so
- * the work is done even if no other can be started. */
-bool rspn_tasks_run(const rspn_tasks *tasks, rspn_error *err);
+/* How many such tasks would run at once. */
+int rspn_threads_for(int gpus);
+
+/* Starts the tasks in order, and no more once one has failed; the error is the first one's. If that
+ * ran out of memory or was stopped, the call unwinds. The caller is one of the threads, so the work
+ * is done even if no other can be started. */
+bool rspn_tasks_run(rspn_arena *arena, const rspn_tasks *tasks, rspn_error *err);
 
 #endif

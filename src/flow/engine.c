@@ -4,11 +4,14 @@
 #include "flow/engine.h"
 
 #include "base/numeric.h"
+#include "base/watch.h"
 #include "flow/heap.h"
 #include "flow/share.h"
 
 /* Times this close, relatively, are one instant that rounding has split. */
 #define INSTANT 1e-14
+
+enum { EVENTS_PER_REPORT = 256 };
 
 typedef struct {
     double reading, rate, since_s; /* the reading at since_s, and its rate from then */
@@ -29,6 +32,7 @@ struct rspn_engine {
     rspn_share *share;
     double now_s;
     bool stale;
+    unsigned events;
     RSPN_VEC(running) streams; /* by the share's ids */
     rspn_ints positions;       /* of each, in its meter's pile or among the free */
     rspn_pile free;            /* streams at their caps, by when they end */
@@ -174,6 +178,8 @@ static rspn_event finish_first(rspn_engine *engine)
 
 bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
 {
+    if (++engine->events % EVENTS_PER_REPORT == 0)
+        rspn_watch(engine->arena, "events", engine->events, 0);
     for (;;) {
         double instant_s = engine->now_s * (1 + INSTANT);
         double finish_s =

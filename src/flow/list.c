@@ -4,6 +4,7 @@
 
 #include "base/numeric.h"
 #include "base/partition.h"
+#include "base/watch.h"
 #include "flow/prune.h"
 
 typedef struct {
@@ -44,7 +45,7 @@ static arrival *group_arrivals(rspn_arena *arena, const rspn_listed_stream *list
 }
 
 /* One timer at a time stands for the streams that have yet to start. */
-static void run_island(rspn_engine *engine, rspn_listed_stream *list,
+static void run_island(rspn_engine *engine, rspn_watched_loop *loop, rspn_listed_stream *list,
                        const rspn_prospect *prospects, const arrival *next, const arrival *end)
 {
     rspn_engine_rewind(engine);
@@ -52,6 +53,7 @@ static void run_island(rspn_engine *engine, rspn_listed_stream *list,
     for (rspn_event event; rspn_engine_next(engine, &event);) {
         if (event.tag != RSPN_NONE) {
             list[event.tag].finish_s = event.at_s;
+            loop->done++;
             continue;
         }
         for (double due_s = next->start_s; next < end && next->start_s == due_s; next++) {
@@ -76,11 +78,12 @@ void rspn_list_run(rspn_arena *arena, const rspn_doubles *capacities, rspn_liste
     int *ends = RSPN_NEW(scratch, int, count);
     arrival *arrivals = group_arrivals(scratch, list, prospects, count, kept.count, ends);
     rspn_engine *engine = rspn_engine_new(scratch, &kept);
+    rspn_watched_loop *loop = rspn_watch_loop(scratch, "flows", count);
     for (int i = 0, start = 0; i < count; start = ends[i++]) {
         if (ends[i] == start)
             continue;
         rspn_sort(arrivals + start, ends[i] - start, sizeof *arrivals, by_start);
-        run_island(engine, list, prospects, arrivals + start, arrivals + ends[i]);
+        run_island(engine, loop, list, prospects, arrivals + start, arrivals + ends[i]);
     }
     rspn_arena_free(scratch);
 }

@@ -7,6 +7,7 @@
 
 #include "base/numeric.h"
 #include "base/statistics.h"
+#include "base/watch.h"
 #include "flow/heap.h"
 #include "place/crowd.h"
 #include "place/search.h"
@@ -256,6 +257,7 @@ static void sum_up(rspn_arena *arena, const replay *work, int count)
 static bool run_all(replay *work, int count)
 {
     for (int next = 0; next < count || work->ends.pile.count > 0;) {
+        rspn_watch(work->arena, "jobs", next, count);
         pass_time(work, fmin(next < count ? work->jobs[next].submit_s : INFINITY,
                              rspn_heap_least(&work->ends)));
         while (rspn_heap_least(&work->ends) <= work->now_s)

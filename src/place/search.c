@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/numeric.h"
+#include "base/threads.h"
 #include "place/packing.h"
 #include "place/strain.h"
 
@@ -175,24 +176,42 @@ static int finalist_budget(const rspn_placing *placing)
     return (int)fmin(MOST_FINALISTS, fmax(FEWEST_FINALISTS, SIMULATED_WORK / each));
 }
 
-/* Nodes that have no path between them are no placement, and no error. */
-static bool try_nodes(hunt *work, rspn_ints nodes, rspn_trial *out)
+static int find_trial(const hunt *work, rspn_ints nodes)
 {
-    rspn_error fault;
-    *out = (rspn_trial){0};
-    for (int i = 0; i < work->trials.count; i++)
-        if (nodes.count > 0 && memcmp(work->trials.items[i].nodes.items, nodes.items,
-                                      (size_t)nodes.count * sizeof(int)) == 0)
-            *out = work->trials.items[i];
-    if (nodes.count == 0 || out->nodes.count > 0)
-        return true;
-    if (rspn_trial_run(work->arena, work->placing, nodes, out, &fault)) {
-        RSPN_PUSH(work->arena, work->trials, *out);
-        return true;
-    }
-    *out = (rspn_trial){0};
-    *work->err = fault;
-    return strcmp(fault.code, "no-path") == 0;
+    for (int i = 0; nodes.count > 0 && i < work->trials.count; i++)
+        if (memcmp(work->trials.items[i].nodes.items, nodes.items,
+                   (size_t)nodes.count * sizeof(int)) == 0)
+            return i;
+    return RSPN_NONE;
+}
+
+static void add_trial(hunt *work, rspn_ints nodes)
+{
+    if (nodes.count > 0 && find_trial(work, nodes) == RSPN_NONE)
+        RSPN_PUSH(work->arena, work->trials, rspn_trial_make(work->arena, work->placing, nodes));
+}
+
+/* Nodes that have no path between them are no placement, and no error. */
+static bool run_trial(rspn_arena *arena, int index, void *context, rspn_error *err)
+{
+    const hunt *work = context;
+    return rspn_trial_run(arena, work->placing, &work->trials.items[index], err) ||
+           strcmp(err->code, "no-path") == 0;
+}
+
+/* Drops those with no path. */
+static bool run_trials(hunt *work)
+{
+    int listed = work->trials.count;
+    rspn_tasks tasks = {run_trial, work, listed, "placements",
+                        rspn_graph_count(work->placing->site->graph, RSPN_GPU)};
+    if (!rspn_tasks_run(work->arena, &tasks, work->err))
+        return false;
+    work->trials.count = 0;
+    for (int i = 0; i < listed; i++)
+        if (work->trials.items[i].step_s > 0)
+            work->trials.items[work->trials.count++] = work->trials.items[i];
+    return true;
 }
 
 /* Among those that tie with the fastest and lose to no baseline: the fewest neighbours, the fewest
@@ -226,7 +245,7 @@ static rspn_trial choose(const hunt *work, const rspn_search *search)
     return best;
 }
 
-static bool find_best(hunt *work, rspn_search *out)
+static bool add_finalists(hunt *work, rspn_search *out)
 {
     const rspn_placing *placing = work->placing;
     if (!rspn_demand_of(work->arena, placing->site->graph, &placing->job, &work->demand, work->err))
@@ -236,11 +255,8 @@ static bool find_best(hunt *work, rspn_search *out)
     if (!out->exhaustive)
         gather_candidates(work);
     int slots = work->demand.slots;
-    rspn_trial trial;
     for (int i = 0; i < rspn_min(budget, work->candidates.count); i++)
-        if (!try_nodes(work, (rspn_ints){work->candidates.items[i].nodes, slots, slots}, &trial))
-            return false;
-    out->by_policy[RSPN_BEST] = choose(work, out);
+        add_trial(work, (rspn_ints){work->candidates.items[i].nodes, slots, slots});
     return true;
 }
 
@@ -251,15 +267,22 @@ bool rspn_search_run(rspn_arena *arena, const rspn_placing *placing, rspn_policy
     hunt work = {.arena = arena, .placing = placing, .err = err};
     bool searching = policy == RSPN_BEST || baseline == RSPN_BEST;
     *out = (rspn_search){0};
-    for (rspn_policy each = RSPN_BEST + 1; each < RSPN_POLICIES; each++)
-        if ((searching || each == policy || each == baseline) &&
-            !try_nodes(&work,
-                       rspn_baseline_nodes(arena, site->switches, site->free,
-                                           placing->job.nodes.count, each, placing->seed),
-                       &out->by_policy[each]))
-            return false;
-    if (searching && !find_best(&work, out))
+    rspn_ints chosen[RSPN_POLICIES] = {{0}};
+    for (rspn_policy each = RSPN_BEST + 1; each < RSPN_POLICIES; each++) {
+        if (searching || each == policy || each == baseline)
+            chosen[each] = rspn_baseline_nodes(arena, site->switches, site->free,
+                                               placing->job.nodes.count, each, placing->seed);
+        add_trial(&work, chosen[each]);
+    }
+    if ((searching && !add_finalists(&work, out)) || !run_trials(&work))
         return false;
+    for (rspn_policy each = RSPN_BEST + 1; each < RSPN_POLICIES; each++) {
+        int found = find_trial(&work, chosen[each]);
+        if (found != RSPN_NONE)
+            out->by_policy[each] = work.trials.items[found];
+    }
+    if (searching)
+        out->by_policy[RSPN_BEST] = choose(&work, out);
     out->simulated = work.trials.count;
     return true;
 }

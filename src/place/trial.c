@@ -83,15 +83,20 @@ static bool simulate(rspn_arena *arena, const rspn_placing *placing, bool ours, 
     return done;
 }
 
-bool rspn_trial_run(rspn_arena *arena, const rspn_placing *placing, rspn_ints nodes,
-                    rspn_trial *out, rspn_error *err)
+rspn_trial rspn_trial_make(rspn_arena *arena, const rspn_placing *placing, rspn_ints nodes)
 {
     rspn_arena *scratch = rspn_arena_child(arena);
-    *out = (rspn_trial){.nodes = nodes,
+    rspn_trial trial = {.nodes = nodes,
                         .neighbours = find_neighbours(arena, scratch, placing, &nodes)};
     rspn_arena_free(scratch);
-    out->neighbours_s = RSPN_NEW(arena, double, out->neighbours.count);
-    return simulate(arena, placing, true, true, out, err);
+    trial.neighbours_s = RSPN_NEW(arena, double, trial.neighbours.count);
+    return trial;
+}
+
+bool rspn_trial_run(rspn_arena *scratch, const rspn_placing *placing, rspn_trial *trial,
+                    rspn_error *err)
+{
+    return simulate(scratch, placing, true, true, trial, err);
 }
 
 bool rspn_trial_apart(rspn_arena *arena, const rspn_placing *placing, const rspn_trial *together,

@@ -26,8 +26,12 @@ typedef struct {
     double crossing_bytes; /* that climb above the leaves in a step; only if it has no neighbours */
 } rspn_trial;
 
-bool rspn_trial_run(rspn_arena *arena, const rspn_placing *placing, rspn_ints nodes,
-                    rspn_trial *out, rspn_error *err);
+/* With its neighbours, and no steps yet. */
+rspn_trial rspn_trial_make(rspn_arena *arena, const rspn_placing *placing, rspn_ints nodes);
+
+/* Nothing is left in the arena. */
+bool rspn_trial_run(rspn_arena *scratch, const rspn_placing *placing, rspn_trial *trial,
+                    rspn_error *err);
 
 /* The same job with the fabric to itself, and its neighbours without it. */
 bool rspn_trial_apart(rspn_arena *arena, const rspn_placing *placing, const rspn_trial *together,

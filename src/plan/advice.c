@@ -4,30 +4,31 @@
 #include <string.h>
 
 #include "base/numeric.h"
+#include "base/threads.h"
 #include "plan/remedy.h"
 
 /* A smaller share of the step is not worth telling. */
 #define LEAST_GAIN 0.002
 
 typedef struct {
+    const rspn_scenario *base;
     const rspn_change *change;
     double step_s;
     bool fits;
+    bool possible; /* it can be made, and does not change the job so that it does not fit */
 } trial;
 
-/* False for a change that cannot be made, or that changes the job so that it does not fit. */
-static bool try_change(rspn_arena *arena, const rspn_scenario *base, trial *idea)
+static bool try_change(rspn_arena *arena, int index, void *trials, rspn_error *obstacle)
 {
-    rspn_arena *scratch = rspn_arena_child(arena);
+    trial *idea = (trial *)trials + index;
     rspn_scenario varied;
-    rspn_error obstacle;
-    bool possible = rspn_scenario_vary(scratch, base, idea->change->settings.items,
-                                       idea->change->settings.count, &varied, &obstacle);
-    idea->fits = possible && rspn_job_fits(varied.graph, &varied.jobs[0]);
-    possible = possible && (idea->fits || varied.graph != base->graph) &&
-               rspn_scenario_step_s(scratch, &varied, &idea->step_s, &obstacle);
-    rspn_arena_free(scratch);
-    return possible;
+    if (!rspn_scenario_vary(arena, idea->base, idea->change->settings.items,
+                            idea->change->settings.count, &varied, obstacle))
+        return true;
+    idea->fits = rspn_job_fits(varied.graph, &varied.jobs[0]);
+    idea->possible = (idea->fits || varied.graph != idea->base->graph) &&
+                     rspn_scenario_step_s(arena, &varied, &idea->step_s, obstacle);
+    return true;
 }
 
 static int best_first(const void *left, const void *right)
@@ -85,12 +86,16 @@ void rspn_advise(const rspn_answer *answer, const rspn_scenario *base, double st
     rspn_changes changes = list_changes(answer->scratch, base, fits);
     trial *trials = RSPN_NEW(answer->scratch, trial, changes.count + 1);
     int count = 0;
-    for (int i = 0; i < changes.count; i++) {
-        trials[count].change = &changes.items[i];
-        count += !is_repeat(&changes, i) && try_change(answer->scratch, base, &trials[count]);
-    }
+    for (int i = 0; i < changes.count; i++)
+        if (!is_repeat(&changes, i))
+            trials[count++] = (trial){.base = base, .change = &changes.items[i]};
+    rspn_tasks tasks = {try_change, trials, count, "changes",
+                        rspn_graph_count(base->graph, RSPN_GPU)};
+    rspn_tasks_run(answer->scratch, &tasks, NULL);
     qsort(trials, (size_t)count, sizeof *trials, best_first);
     for (const trial *idea = trials; idea < trials + count; idea++) {
+        if (!idea->possible)
+            continue;
         bool helps = (idea->fits && !fits) || idea->step_s < step_s * (1 - LEAST_GAIN);
         rspn_value *item =
             rspn_add(answer->arena, rspn_value_get(answer->root, helps ? "advice" : "no_gain"),

@@ -3,10 +3,16 @@
 #include <math.h>
 
 #include "base/numeric.h"
+#include "base/threads.h"
 #include "train/layout.h"
 #include "train/rules.h"
 
 enum { MICRO_BATCHES_PER_GPU = 2, SERVED_PER_REPLICA = 32, WIDEST_USUAL_TP = 8 };
+
+typedef struct {
+    rspn_job_spec job;
+    double step_s;
+} candidate;
 
 typedef struct {
     rspn_arena *arena;
@@ -14,9 +20,9 @@ typedef struct {
     const rspn_ints *gpus;
     uint64_t seed;
     rspn_job_spec best;
-    double best_tokens_per_s; /* 0 until one fits */
-    double least_bytes;       /* of best, while none fits */
-    int expert_span;          /* the most GPUs that an open ep may spread the experts over */
+    RSPN_VEC(candidate) fitting;
+    double least_bytes; /* of best, while none fits */
+    int expert_span;    /* the most GPUs that an open ep may spread the experts over */
 } search;
 
 /* Llama 3 405B's, on 16,384 GPUs. Training converges worse with much more. */
@@ -64,28 +70,48 @@ static rspn_job_spec filled(const search *work, rspn_job_spec job, int tp, int p
     return job;
 }
 
-static bool consider(search *work, const rspn_job_spec *job, bool *fits, rspn_error *err)
+/* Returns whether it fits. */
+static bool consider(search *work, const rspn_job_spec *job)
 {
-    rspn_placed_job placed = {*job, work->gpus->items};
-    rspn_memory_use use = rspn_fullest_stage(work->graph, &placed);
-    *fits = rspn_memory_fits(use);
-    double bytes = use.needed.total_bytes;
-    if (!*fits && work->best_tokens_per_s == 0 && bytes < work->least_bytes) {
+    rspn_memory_use use =
+        rspn_fullest_stage(work->graph, &(rspn_placed_job){*job, work->gpus->items});
+    if (rspn_memory_fits(use)) {
+        RSPN_PUSH(work->arena, work->fitting, (candidate){*job, INFINITY});
+    } else if (use.needed.total_bytes < work->least_bytes) {
         work->best = *job;
-        work->least_bytes = bytes;
+        work->least_bytes = use.needed.total_bytes;
     }
+    return rspn_memory_fits(use);
+}
+
+static bool time_candidate(rspn_arena *arena, int index, void *context, rspn_error *err)
+{
+    const search *work = context;
+    candidate *each = &work->fitting.items[index];
+    rspn_placed_job placed = {each->job, work->gpus->items};
     rspn_scenario alone = {work->graph, &placed, 1, {.seed = work->seed, .steps = 1}};
-    double step_s = INFINITY;
-    if (*fits && !rspn_scenario_step_s(work->arena, &alone, &step_s, err))
+    return rspn_scenario_step_s(arena, &alone, &each->step_s, err);
+}
+
+static bool choose_fastest(search *work, rspn_error *err)
+{
+    rspn_tasks tasks = {time_candidate, work, work->fitting.count, "layouts",
+                        rspn_graph_count(work->graph, RSPN_GPU)};
+    if (!rspn_tasks_run(work->arena, &tasks, err))
         return false;
-    if ((double)job->global_batch * job->sequence / step_s > work->best_tokens_per_s) {
-        work->best = *job;
-        work->best_tokens_per_s = (double)job->global_batch * job->sequence / step_s;
+    double most_tokens_per_s = 0;
+    for (int i = 0; i < work->fitting.count; i++) {
+        const candidate *each = &work->fitting.items[i];
+        double tokens_per_s = (double)each->job.global_batch * each->job.sequence / each->step_s;
+        if (tokens_per_s > most_tokens_per_s) {
+            work->best = each->job;
+            most_tokens_per_s = tokens_per_s;
+        }
     }
     return true;
 }
 
-static bool try_pipelines(search *work, const rspn_job_spec *given, int tp, rspn_error *err)
+static void try_pipelines(search *work, const rspn_job_spec *given, int tp)
 {
     int lanes = work->gpus->count / tp / given->cp;
     int deepest = rspn_min(lanes, given->pp > 0 ? given->pp : given->model.layers);
@@ -98,39 +124,32 @@ static bool try_pipelines(search *work, const rspn_job_spec *given, int tp, rspn
         rspn_error broken_rule;
         if (!usual || rspn_job_gpus(&job) <= most_used || !rspn_layout_check(&job, &broken_rule))
             continue;
-        bool fits = false;
-        if (!consider(work, &job, &fits, err))
-            return false;
-        if (fits)
+        if (consider(work, &job))
             most_used = rspn_job_gpus(&job);
     }
-    return true;
 }
 
-static bool try_tensor_splits(search *work, const rspn_job_spec *given, rspn_error *err)
+static void try_tensor_splits(search *work, const rspn_job_spec *given)
 {
-    if (given->tp > 0)
-        return try_pipelines(work, given, given->tp, err);
     int node = given->node_gpus;
     int island = given->domain_gpus;
-    for (int tp = 1; tp <= rspn_min(WIDEST_USUAL_TP, island); tp++)
-        if (island % tp == 0 && (node % tp == 0 || tp % node == 0) &&
-            !try_pipelines(work, given, tp, err))
-            return false;
-    return true;
+    if (given->tp > 0)
+        try_pipelines(work, given, given->tp);
+    for (int tp = 1; given->tp == 0 && tp <= rspn_min(WIDEST_USUAL_TP, island); tp++)
+        if (island % tp == 0 && (node % tp == 0 || tp % node == 0))
+            try_pipelines(work, given, tp);
 }
 
 /* An open ep is tried within an NVLink domain, and then as wide as it goes. */
-static bool try_layouts(search *work, const rspn_job_spec *given, rspn_error *err)
+static void try_layouts(search *work, const rspn_job_spec *given)
 {
     int gpus = work->gpus->count;
     work->expert_span = given->domain_gpus;
-    if (!try_tensor_splits(work, given, err))
-        return false;
+    try_tensor_splits(work, given);
     if (given->ep > 0 || work->expert_span >= rspn_min(gpus, given->model.experts))
-        return true;
+        return;
     work->expert_span = gpus;
-    return try_tensor_splits(work, given, err);
+    try_tensor_splits(work, given);
 }
 
 bool rspn_complete_layout(rspn_arena *arena, const rspn_graph *graph, const rspn_job_spec *given,
@@ -140,7 +159,7 @@ bool rspn_complete_layout(rspn_arena *arena, const rspn_graph *graph, const rspn
     rspn_job_spec open = *given;
     open.node_gpus = rspn_node_of(graph, gpus->items[0])->group->gpus;
     open.domain_gpus = rspn_first_island_size(graph, gpus->items, gpus->count);
-    search work = {arena, graph, gpus, seed, open, 0, INFINITY, gpus->count};
+    search work = {arena, graph, gpus, seed, open, {0}, INFINITY, gpus->count};
     work.best.tp = rspn_max(1, open.tp);
     work.best.pp = rspn_max(1, open.pp);
     if (open.dp == 0)
@@ -149,10 +168,11 @@ bool rspn_complete_layout(rspn_arena *arena, const rspn_graph *graph, const rspn
     if (open.dp == 0 && (open.tp == 0 || open.pp == 0 || open.ep == 0)) {
         bool may_recompute =
             open.mode == RSPN_TRAINING && rspn_field_given(open.document, "recompute") == NULL;
-        if (!try_layouts(&work, &open, err))
-            return false;
+        try_layouts(&work, &open);
         open.recompute = RSPN_RECOMPUTE_FULL;
-        if (work.best_tokens_per_s == 0 && may_recompute && !try_layouts(&work, &open, err))
+        if (work.fitting.count == 0 && may_recompute)
+            try_layouts(&work, &open);
+        if (!choose_fastest(&work, err))
             return false;
     }
     *out = (rspn_placed_job){work.best, gpus->items};

@@ -93,9 +93,9 @@ bool rspn_describe_trial_range(const rspn_answer *answer, const rspn_placing *pl
             return false;
         rspn_site site = rspn_site_make(answer->scratch, graph);
         rspn_placing varied = *placing;
-        rspn_trial trial;
         varied.site = &site;
-        if (!rspn_trial_run(answer->scratch, &varied, nodes, &trial, err))
+        rspn_trial trial = rspn_trial_make(answer->scratch, &varied, nodes);
+        if (!rspn_trial_run(answer->scratch, &varied, &trial, err))
             return false;
         rspn_add_number(answer->arena, range, worst ? "worst" : "best", trial.step_s);
     }

@@ -3,11 +3,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/numeric.h"
+#include "base/threads.h"
 #include "flow/heap.h"
 #include "plan/step_bound.h"
 
 /* A bound that equals the step may pass it by rounding. */
 #define ROUNDING 1e-9
+
+/* Layouts differ in cost, so a longer batch leaves threads idle less. */
+enum { AHEAD_PER_THREAD = 5 };
 
 typedef struct {
     rspn_arena *arena;
@@ -15,6 +20,9 @@ typedef struct {
     const rspn_layouts *layouts;
     int top;
     rspn_layout_ranking *out;
+    double *bounds_s; /* by layout: the closer bound, once it is known; else negative */
+    double *steps_s;  /* by layout, once it is known; else 0. Negative if it does not fit */
+    rspn_ints batch;
 } ranking;
 
 static rspn_placed_job job_at(const ranking *work, int index)
@@ -54,19 +62,68 @@ static double to_beat_s(const ranking *work, int index)
     return rival < work->out->best.count ? work->out->best.items[rival].step_s : INFINITY;
 }
 
-static bool simulate(const ranking *work, int index, rspn_error *err)
+static bool simulate(rspn_arena *arena, int place, void *context, rspn_error *err)
 {
+    const ranking *work = context;
+    int index = work->batch.items[place];
     rspn_placed_job job = job_at(work, index);
     rspn_scenario scenario = *work->base;
-    rspn_timed_layout timed = {work->layouts->items[index], INFINITY};
     scenario.jobs = &job;
-    if (!rspn_job_fits(scenario.graph, &job))
-        return true;
-    work->out->simulated++;
-    if (!rspn_scenario_step_s(work->arena, &scenario, &timed.step_s, err))
-        return strcmp(err->code, "no-path") == 0 || strcmp(err->code, "over-limit") == 0;
-    if (timed.step_s >= to_beat_s(work, index))
-        return true;
+    double step_s = rspn_job_fits(scenario.graph, &job) ? INFINITY : -1;
+    bool done = step_s < 0 || rspn_scenario_step_s(arena, &scenario, &step_s, err) ||
+                strcmp(err->code, "no-path") == 0 || strcmp(err->code, "over-limit") == 0;
+    if (done)
+        work->steps_s[index] = step_s;
+    return done || place > 0; /* one that was run ahead fails again if its turn comes */
+}
+
+/* The next layout that could make the list, or RSPN_NONE. Most fall to a rough bound, so the closer
+ * one is found only for those that pass it. */
+static int next_contender(const ranking *work, rspn_pile *pile, double *bound_s)
+{
+    while (pile->count > 0) {
+        double key_s = rspn_pile_least(pile);
+        int index = (int)rspn_pile_pop(pile);
+        *bound_s = key_s * (1 - ROUNDING);
+        if (*bound_s >= to_beat_s(work, index))
+            continue;
+        if (work->bounds_s[index] < 0) {
+            rspn_placed_job job = job_at(work, index);
+            work->bounds_s[index] = rspn_step_bound_s(work->arena, work->base->graph, &job);
+        }
+        if (key_s >= work->bounds_s[index])
+            return index;
+        rspn_pile_push(work->arena, pile, index, work->bounds_s[index]);
+    }
+    return RSPN_NONE;
+}
+
+/* Spare threads run ahead on the likely next layouts. Those count only once their turn comes, so
+ * the search takes the same course on any number of threads. */
+static bool simulate_from(ranking *work, int index, const rspn_pile *pile, rspn_error *err)
+{
+    int gpus = rspn_graph_count(work->base->graph, RSPN_GPU);
+    int room = AHEAD_PER_THREAD * (rspn_threads_for(gpus) - 1);
+    rspn_arena *scratch = rspn_arena_child(work->arena);
+    rspn_pile ahead = {RSPN_COPY(scratch, rspn_heap_entry, pile->items, room > 0 ? pile->count : 0),
+                       room > 0 ? pile->count : 0, pile->count};
+    double bound_s = 0;
+    work->batch.count = 0;
+    for (; index != RSPN_NONE && work->batch.count <= room;
+         index = next_contender(work, &ahead, &bound_s))
+        if (work->steps_s[index] == 0)
+            RSPN_PUSH(work->arena, work->batch, index);
+    rspn_arena_free(scratch);
+    return rspn_tasks_run(work->arena,
+                          &(rspn_tasks){simulate, work, work->batch.count, "layouts", gpus}, err);
+}
+
+static void enter(const ranking *work, int index)
+{
+    rspn_timed_layout timed = {work->layouts->items[index], work->steps_s[index]};
+    work->out->simulated += timed.step_s > 0;
+    if (timed.step_s < 0 || timed.step_s >= to_beat_s(work, index))
+        return;
     int at = rival_of(work, &timed.layout);
     if (at == work->out->best.count)
         RSPN_PUSH(work->arena, work->out->best, timed);
@@ -74,41 +131,47 @@ static bool simulate(const ranking *work, int index, rspn_error *err)
     for (; at > 0 && best[at - 1].step_s > timed.step_s; at--)
         best[at] = best[at - 1];
     best[at] = timed;
-    return true;
 }
 
 bool rspn_rank_layouts(rspn_arena *arena, const rspn_scenario *base, const rspn_layouts *layouts,
                        const rspn_tune_options *options, rspn_layout_ranking *out, rspn_error *err)
 {
-    ranking work = {arena, base, layouts, options->top, out};
-    bool *refined = RSPN_NEW(arena, bool, layouts->count);
-    rspn_heap bounds = {0};
+    ranking work = {arena,
+                    base,
+                    layouts,
+                    options->top,
+                    out,
+                    RSPN_NEW(arena, double, layouts->count),
+                    RSPN_NEW(arena, double, layouts->count),
+                    {0}};
+    rspn_pile pile = {0};
     *out = (rspn_layout_ranking){.untried_s = INFINITY};
     for (int i = 0; i < layouts->count; i++) {
         rspn_placed_job job = job_at(&work, i);
         if (!may_fit(base->graph, &job.spec))
             continue;
         /* The job's own goes first, so that no budget gives an answer that is slower. */
-        refined[i] = options->unpruned || i == 0;
-        rspn_heap_set(arena, &bounds, i,
-                      refined[i] ? 0 : rspn_compute_bound_s(arena, base->graph, &job));
+        bool unbounded = options->unpruned || i == 0;
+        work.bounds_s[i] = unbounded ? 0 : -1;
+        rspn_pile_push(arena, &pile, i,
+                       unbounded ? 0 : rspn_compute_bound_s(arena, base->graph, &job));
         out->fitting++;
     }
-    while (bounds.pile.count > 0) {
-        double bound_s = rspn_heap_least(&bounds) * (1 - ROUNDING);
-        int index = rspn_heap_pop(&bounds);
-        rspn_placed_job job = job_at(&work, index);
-        if (bound_s >= to_beat_s(&work, index))
-            continue;
-        if (!refined[index]) {
-            refined[index] = true;
-            rspn_heap_set(arena, &bounds, index, rspn_step_bound_s(arena, base->graph, &job));
-        } else if (out->simulated >= options->simulations) {
+    rspn_arena *watched = rspn_arena_child(arena);
+    rspn_watched_loop *loop =
+        rspn_watch_loop(watched, "layouts, at most", rspn_min(out->fitting, options->simulations));
+    bool done = true;
+    double bound_s = 0;
+    for (int index = 0; done && (index = next_contender(&work, &pile, &bound_s)) != RSPN_NONE;) {
+        if (out->simulated >= options->simulations) {
             out->untried_s = bound_s;
-            return true;
-        } else if (!simulate(&work, index, err)) {
-            return false;
+            break;
         }
+        loop->done = out->simulated;
+        done = work.steps_s[index] != 0 || simulate_from(&work, index, &pile, err);
+        if (done)
+            enter(&work, index);
     }
-    return true;
+    rspn_arena_free(watched);
+    return done;
 }

@@ -1,5 +1,6 @@
 #include "base/label.h"
 #include "base/statistics.h"
+#include "base/threads.h"
 #include "cluster/assume.h"
 #include "plan/advice.h"
 #include "plan/allot.h"
@@ -116,30 +117,44 @@ static void describe_spread(rspn_arena *arena, rspn_value *map, const rspn_doubl
     rspn_add_number(arena, map, "longest_step_s", rspn_quantile(steps_s, 1));
 }
 
-/* The first seed is the one that the jobs are described with. */
-static bool try_seeds(const rspn_answer *answer, rspn_scenario scenario, int count, rspn_error *err)
+typedef struct {
+    const rspn_scenario *scenario;
+    rspn_doubles *steps_s; /* by job, and then by seed */
+} hashing;
+
+static bool try_seed(rspn_arena *arena, int index, void *context, rspn_error *err)
 {
-    bool hashed = scenario.graph->spec->fabric.routing == RSPN_ECMP;
-    rspn_doubles *steps_s = RSPN_NEW(answer->scratch, rspn_doubles, scenario.job_count);
+    const hashing *work = context;
+    rspn_scenario scenario = *work->scenario;
+    rspn_prediction prediction;
+    scenario.options.seed += (uint64_t)index + 1;
+    if (!rspn_predict(arena, &scenario, &prediction, err))
+        return false;
+    for (int job = 0; job < scenario.job_count; job++)
+        work->steps_s[job].items[index + 1] = prediction.steps.jobs[job].step_s;
+    return true;
+}
+
+/* The first seed is the one that the jobs are described with. */
+static bool try_seeds(const rspn_answer *answer, const rspn_scenario *scenario, int count,
+                      rspn_error *err)
+{
+    bool hashed = scenario->graph->spec->fabric.routing == RSPN_ECMP;
+    hashing work = {scenario, RSPN_NEW(answer->scratch, rspn_doubles, scenario->job_count)};
     const rspn_value *jobs = rspn_value_get(answer->root, "jobs");
-    int job = 0;
+    rspn_doubles *steps_s = work.steps_s;
     RSPN_EACH (map, jobs) {
-        for (int seed = 0; seed < (hashed ? 1 : count); seed++)
-            RSPN_PUSH(answer->scratch, steps_s[job], rspn_value_number(map, "step_s"));
-        job++;
+        for (int seed = 0; seed < count; seed++)
+            RSPN_PUSH(answer->scratch, *steps_s, rspn_value_number(map, "step_s"));
+        steps_s++;
     }
-    while (steps_s[0].count < count) {
-        rspn_arena *run = rspn_arena_child(answer->scratch);
-        rspn_prediction prediction;
-        scenario.options.seed++;
-        if (!rspn_predict(run, &scenario, &prediction, err))
-            return false;
-        for (int i = 0; i < scenario.job_count; i++)
-            RSPN_PUSH(answer->scratch, steps_s[i], prediction.steps.jobs[i].step_s);
-        rspn_arena_free(run);
-    }
+    rspn_tasks seeds = {try_seed, &work, hashed ? count - 1 : 0, "seeds",
+                        rspn_graph_count(scenario->graph, RSPN_GPU)};
+    if (!rspn_tasks_run(answer->scratch, &seeds, err))
+        return false;
     RSPN_EACH (map, jobs)
-        describe_spread(answer->arena, rspn_add(answer->arena, map, "seeds", RSPN_MAP), steps_s++);
+        describe_spread(answer->arena, rspn_add(answer->arena, map, "seeds", RSPN_MAP),
+                        work.steps_s++);
     if (!hashed)
         rspn_assume(answer, "Only ECMP hashes, so here every seed gives the same step.");
     return true;
@@ -158,10 +173,12 @@ static bool simulate(const rspn_answer *answer, const void *context, rspn_error 
         return rspn_fail(err, "out-of-range", RSPN_NOWHERE, "seeds must be from 1 to %d",
                          MOST_SEEDS);
     rspn_assume_flows(answer, request->cluster, options->seed);
-    rspn_scenario scenario = {
-        .graph = request->cluster->graph,
-        .job_count = request->job_count,
-        .options = {.seed = options->seed, .exact = options->exact, .steps = options->steps}};
+    rspn_scenario scenario = {.graph = request->cluster->graph,
+                              .job_count = request->job_count,
+                              .options = {.seed = options->seed,
+                                          .exact = options->exact,
+                                          .steps = options->steps,
+                                          .unfolded = options->no_fold}};
     if (!place_jobs(answer, request, &scenario, err))
         return false;
     rspn_arena *run = rspn_arena_child(answer->scratch);
@@ -176,7 +193,7 @@ static bool simulate(const rspn_answer *answer, const void *context, rspn_error 
     rspn_arena_free(run);
     if (!rspn_add_step_range(answer, &scenario, rspn_value_get(answer->root, "jobs")->first, err))
         return false;
-    if (options->seeds > 1 && !try_seeds(answer, scenario, options->seeds, err))
+    if (options->seeds > 1 && !try_seeds(answer, &scenario, options->seeds, err))
         return false;
     rspn_add(answer->arena, answer->root, "advice", RSPN_LIST);
     rspn_add(answer->arena, answer->root, "no_gain", RSPN_LIST);

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/watch.h"
 #include "step/upload.h"
 #include "step/world.h"
 
@@ -115,9 +116,11 @@ static void find_contention(const rspn_world *world, rspn_arena *scratch)
 bool rspn_world_prepare(rspn_world *world, rspn_error *err)
 {
     double exact_messages = 0;
-    for (int i = 0; i < world->queues.count; i++)
+    for (int i = 0; i < world->queues.count; i++) {
+        rspn_watch(world->arena, "process groups routed", i, world->queues.count);
         if (!prepare_queue(world, &world->queues.items[i], &exact_messages, err))
             return false;
+    }
     rspn_arena *scratch = rspn_arena_child(world->arena);
     if (world->options.unpruned || world->options.exact)
         world->resources.capacities = world->router->ledger.capacities;

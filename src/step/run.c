@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/numeric.h"
+#include "base/watch.h"
 #include "step/world.h"
 
 /* A job far faster than its neighbours stops after this many times the steps asked for. */
@@ -15,7 +16,8 @@ typedef struct {
     rspn_world *world;
     rspn_runner *runner; /* a tag is a queue, or a job counted on from the last queue */
     int first_ready;     /* a lane, or RSPN_NONE */
-    int jobs_short;      /* of the steps that they must finish */
+    rspn_watched_loop *passes;
+    int jobs_short; /* of the steps that they must finish */
 } execution;
 
 static void wait_until(rspn_moment *restrict moment, const rspn_moment *restrict other)
@@ -189,6 +191,11 @@ rspn_moment rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
     return stand_in.now;
 }
 
+static int steps_wanted(const rspn_world *world, int job)
+{
+    return world->jobs.items[job].shares_links ? world->options.steps : 1;
+}
+
 static void advance(execution *run, rspn_lane_state *state)
 {
     do {
@@ -199,6 +206,8 @@ static void advance(execution *run, rspn_lane_state *state)
         if (state->recording != NULL)
             rspn_record_block_end(run->world, state);
         state->task = 0;
+        run->passes->done +=
+            run->world->jobs.items[state->job].time->steps < steps_wanted(run->world, state->job);
     } while (rspn_program_advance(state->program, &state->position));
     state->recording = NULL;
     rspn_job_state *job = &run->world->jobs.items[state->job];
@@ -237,7 +246,7 @@ static void end_step(execution *run, int index)
     double step_s = job->end.at_s[RSPN_REAL] - job->start.at_s[RSPN_REAL];
     time->shortest_s = time->steps == 0 ? step_s : fmin(time->shortest_s, step_s);
     time->longest_s = fmax(time->longest_s, step_s);
-    int wanted = job->shares_links ? run->world->options.steps : 1;
+    int wanted = steps_wanted(run->world, index);
     run->jobs_short -= ++time->steps == wanted;
     if (job->shares_links && run->jobs_short > 0 && time->steps < wanted * MOST_STEPS_FACTOR)
         start_step(run, index, job->end.at_s[RSPN_REAL]);
@@ -266,10 +275,24 @@ static void count_strides(const rspn_world *world, rspn_queue *queue)
                          queue->group->messages->items[i].per_step * queue->prepared[i].fixed_s;
 }
 
+/* A lane's start, opening and closing count as passes too. */
+static double count_passes(const rspn_world *world)
+{
+    double passes = 0;
+    for (int i = 0; i < world->lanes.count; i++) {
+        const int *each = world->lanes.items[i].program->order.passes;
+        passes += (3.0 + each[RSPN_FORWARD] + each[RSPN_BACKWARD] + each[RSPN_WEIGHTS]) *
+                  steps_wanted(world, world->lanes.items[i].job);
+    }
+    return passes;
+}
+
 void rspn_world_run(rspn_world *world)
 {
+    rspn_arena *scratch = rspn_arena_child(world->arena);
     execution run = {.world = world,
-                     .runner = rspn_runner_new(world->arena, &world->resources.capacities),
+                     .runner = rspn_runner_new(scratch, &world->resources.capacities),
+                     .passes = rspn_watch_loop(scratch, "passes", count_passes(world)),
                      .first_ready = RSPN_NONE,
                      .jobs_short = world->jobs.count};
     for (int job = 0; job < world->jobs.count; job++)
@@ -286,6 +309,7 @@ void rspn_world_run(rspn_world *world)
         else
             end_transfer(&run, done);
     }
+    rspn_arena_free(scratch);
     for (int i = 0; i < world->queues.count; i++)
         if (world->queues.items[i].is_private)
             count_strides(world, &world->queues.items[i]);

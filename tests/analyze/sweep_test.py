@@ -6,7 +6,6 @@ import csv
 import io
 import json
 import os
-import pty
 import resource
 import subprocess
 import tempfile
@@ -148,17 +147,6 @@ class Sweep(unittest.TestCase):
     def test_a_finished_sweep_leaves_only_its_output(self) -> None:
         self.text(*GRID, "--out", "s.json")
         self.assertEqual(sorted(os.listdir(self.folder)), ["c.yaml", "j.yaml", "s.json"])
-
-    def test_progress_is_drawn_only_on_a_terminal(self) -> None:
-        ours, theirs = pty.openpty()
-        self.run_verb("sweep", *GRID, stderr=theirs, env={**os.environ, "TERM": "xterm"})
-        os.close(theirs)
-        drawn = b""
-        while b"6 of 6 points" not in drawn:
-            drawn += os.read(ours, 4096)  # raises at the end
-        os.close(ours)
-        self.assertIn(b"[###############               ] 3 of 6 points", drawn)
-        self.assertNotIn("\r", self.run_verb("sweep", *GRID).stderr)
 
     def test_weak_scaling_keeps_each_replicas_batch_in_steps_of_500(self) -> None:
         rows = self.sweep("--scale", "weak", "--max-nodes", "1200")["candidates"]

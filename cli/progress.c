@@ -1,0 +1,81 @@
+/* The progress line of a long run, and its removal on Ctrl-C. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+enum { BAR_COLUMNS = 30 };
+
+/* A quick run shows none. */
+#define FIRST_DRAWN_S 0.3
+#define REDRAWN_S 0.1
+
+static volatile sig_atomic_t drawn;
+static double due_s;
+
+static double clock_s(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static bool draw(const char *things, double done, double total, void *context)
+{
+    (void)context;
+    double now_s = clock_s();
+    if (now_s < due_s || total <= 0)
+        return true;
+    char bar[BAR_COLUMNS + 1] = {0};
+    memset(bar, '#', done < total ? (size_t)(done / total * BAR_COLUMNS) : BAR_COLUMNS);
+    due_s = now_s + REDRAWN_S;
+    drawn = true;
+    fprintf(stderr, "\r[%-*s] %.0f of %.0f %s\033[K", BAR_COLUMNS, bar, done, total, things);
+    return true;
+}
+
+void clear_progress(void)
+{
+    static const char eraser[] = "\r\033[K";
+    if (drawn && write(STDERR_FILENO, eraser, sizeof eraser - 1) > 0)
+        drawn = false;
+}
+
+/* Files are put in place with these signals held back, so dying at once loses nothing. It dies of
+ * the signal itself, so that a shell's loop stops too. */
+static void die_tidily(int number)
+{
+    clear_progress();
+    raise(number);
+}
+
+static void catch_unless_ignored(int number)
+{
+    struct sigaction action = {.sa_handler = die_tidily, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction before;
+    if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+        sigaction(number, &action, NULL);
+}
+
+bool stderr_is_screen(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && (terminal == NULL || strcmp(terminal, "dumb") != 0);
+}
+
+bool set_conduct(const invocation *call, rspn_error *err)
+{
+    rspn_conduct conduct = RSPN_CONDUCT_INIT;
+    if (call->values[FLAG_QUIET] == NULL && call->values[FLAG_LOOP] == NULL && stderr_is_screen()) {
+        conduct.watcher = draw;
+        due_s = clock_s() + FIRST_DRAWN_S;
+        catch_unless_ignored(SIGINT);
+        catch_unless_ignored(SIGTERM);
+    }
+    return flag_count(call, FLAG_THREADS, &conduct.threads, err) &&
+           rspn_conduct_set(&conduct, err) == RSPN_OK;
+}
