@@ -71,6 +71,16 @@ static inline int rspn_ascending(const void *left, const void *right)
     return rspn_order(*(const double *)left, *(const double *)right);
 }
 
+/* Equal sums that were added up in another order differ in their last bits. This drops them. */
+static inline double rspn_without_last_bits(double number, int count)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    bits = (bits + ((uint64_t)1 << (count - 1))) >> count << count;
+    memcpy(&number, &bits, sizeof bits);
+    return number;
+}
+
 /* Folds a word into a hash, with the finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
 static inline uint64_t rspn_hash(uint64_t hash, uint64_t word)
 {

@@ -210,14 +210,13 @@ double rspn_time_alone_s(const rspn_router *router, const rspn_transfer *transfe
     return done.at_s;
 }
 
-double rspn_fixed_time_s(const rspn_transfer *transfer)
+double rspn_unhindered_s(const rspn_transfer *transfer, const rspn_doubles *capacities)
 {
-    double longest_s = -1;
+    double longest_s = 0;
     for (int i = 0; i < transfer->plan->streams.count; i++) {
         rspn_stream stream = rspn_stream_of(transfer, i, 1);
-        if (stream.shape.count > 0)
-            return -1;
-        longest_s = fmax(longest_s, stream.amount / stream.cap + stream.latency_s);
+        double rate = rspn_lesser(stream.cap, rspn_shape_top_rate(stream.shape, capacities, NULL));
+        longest_s = rspn_larger(longest_s, stream.amount / rate + stream.latency_s);
     }
     return longest_s;
 }

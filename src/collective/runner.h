@@ -37,8 +37,8 @@ bool rspn_runner_next(rspn_runner *runner, rspn_completion *completion);
 /* How long the transfer takes with the fabric to itself. */
 double rspn_time_alone_s(const rspn_router *router, const rspn_transfer *transfer);
 
-/* If pruning has left none of its streams a resource, how long it always takes; else negative. */
-double rspn_fixed_time_s(const rspn_transfer *transfer);
+/* How long it takes if each of its streams goes as fast as it could alone. */
+double rspn_unhindered_s(const rspn_transfer *transfer, const rspn_doubles *capacities);
 
 /* The messages that one run sends if its plan is exact, and an error for too many. */
 double rspn_exact_messages(const rspn_transfer *transfer);

@@ -2,8 +2,6 @@
  * and each then takes in its neighbours' colours until no colour splits. Things of one colour
  * cannot be told apart, and max-min rates are unique, so they do the same: one of each is run, and
  * its streams carry the weight of all. */
-#include <string.h>
-
 #include "base/numeric.h"
 #include "step/world.h"
 
@@ -25,13 +23,10 @@ typedef struct {
     palette lanes, queues, streams, resources;
 } folding;
 
-/* Equal sums that were added up in another order differ in their last bits. */
 static uint64_t hash_roughly(uint64_t hash, double number)
 {
     enum { IGNORED_BITS = 16 };
-    uint64_t bits = 0;
-    memcpy(&bits, &number, sizeof bits);
-    return rspn_hash(hash, (bits + (1U << (IGNORED_BITS - 1))) >> IGNORED_BITS);
+    return rspn_hash_double(hash, rspn_without_last_bits(number, IGNORED_BITS));
 }
 
 static palette palette_make(rspn_arena *arena, int count)
@@ -42,7 +37,7 @@ static palette palette_make(rspn_arena *arena, int count)
 
 static bool is_on_engine(const rspn_queue *queue, int message)
 {
-    return queue->prepared[message].fixed_s < 0;
+    return !queue->prepared[message].fixed;
 }
 
 static uint64_t queue_colour(const rspn_queue *queue)
@@ -51,7 +46,7 @@ static uint64_t queue_colour(const rspn_queue *queue)
     colour = hash_roughly(colour, queue->overlap_cost);
     for (int i = 0; i < queue->group->messages->count; i++) {
         const rspn_transfer *transfer = &queue->prepared[i].transfer;
-        const double traits[] = {queue->prepared[i].fixed_s, transfer->wire_bytes,
+        const double traits[] = {queue->prepared[i].alone_s, transfer->wire_bytes,
                                  transfer->least_s, transfer->paced_s, transfer->latency_s};
         for (int trait = 0; trait < (is_on_engine(queue, i) ? RSPN_COUNT(traits) : 1); trait++)
             colour = hash_roughly(colour, traits[trait]);

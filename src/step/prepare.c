@@ -1,11 +1,15 @@
 #include <math.h>
 
+#include "base/numeric.h"
 #include "base/watch.h"
 #include "step/upload.h"
 #include "step/world.h"
 
 /* From this many channels on, a collective takes from compute all that it can. */
 #define FULL_CHANNELS 16.0
+
+/* So that transfers that are alike take exactly as long. */
+enum { NOISY_BITS = 9 };
 
 /* Each channel is a block of threads that keeps a multiprocessor from compute.  */
 static double overlap_cost(const rspn_queue *queue, const rspn_survey *survey)
@@ -33,7 +37,7 @@ static bool prepare_queue(rspn_world *world, rspn_queue *queue, double *exact_me
     for (int i = 0; i < messages->count; i++) {
         const rspn_message *message = &messages->items[i];
         rspn_prepared *prepared = &queue->prepared[i];
-        *prepared = (rspn_prepared){.repeat = message->repeat, .fixed_s = -1};
+        *prepared = (rspn_prepared){.repeat = message->repeat};
         if (!rspn_communicator_prepare(&communicator, message->op, message->bytes * message->skew,
                                        RSPN_AS_NCCL_WOULD, &prepared->transfer, err))
             return false;
@@ -104,11 +108,17 @@ static void find_contention(const rspn_world *world, rspn_arena *scratch)
         for (int message = 0; message < queue->group->messages->count; message++) {
             rspn_prepared *prepared = &queue->prepared[message];
             const rspn_plan *plan = prepared->transfer.plan;
-            prepared->fixed_s = prepared->repeat * rspn_fixed_time_s(&prepared->transfer);
+            prepared->alone_s = rspn_without_last_bits(
+                prepared->repeat *
+                    rspn_unhindered_s(&prepared->transfer, &world->resources.capacities),
+                NOISY_BITS);
+            prepared->fixed = plan->hops.count == 0;
             if (world->options.exact)
                 claim(world, queue->job, plan->load, first_user);
-            for (int i = 0; i < plan->streams.count; i++)
+            for (int i = 0; i < plan->streams.count; i++) {
                 claim(world, queue->job, plan->streams.items[i].shape, first_user);
+                prepared->fixed &= plan->streams.items[i].shape.count == 0;
+            }
         }
     }
 }
@@ -141,7 +151,7 @@ void rspn_world_make_streams(const rspn_world *world)
         for (int message = 0; queue->posters > 0 && message < queue->group->messages->count;
              message++) {
             rspn_prepared *prepared = &queue->prepared[message];
-            if (prepared->fixed_s >= 0)
+            if (prepared->fixed)
                 continue;
             prepared->stream_count = prepared->transfer.plan->streams.count;
             prepared->streams = RSPN_NEW(world->arena, rspn_stream, prepared->stream_count);

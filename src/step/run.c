@@ -83,14 +83,13 @@ static void start_entries(execution *run, rspn_queue *queue)
         queue->running = true;
         double start_s = entry->moment.at_s[RSPN_REAL];
         int tag = (int)(queue - run->world->queues.items);
-        if (prepared->fixed_s >= 0)
-            finish_entry(run, queue, prepared->fixed_s);
+        if (prepared->fixed)
+            finish_entry(run, queue, prepared->alone_s);
         else if (prepared->stream_count > 0)
             rspn_runner_start(run->runner, prepared->streams, prepared->stream_count, start_s, tag);
         else
-            rspn_runner_start_exact(run->runner, &prepared->transfer,
-                                    prepared->transfer.plan->hops.count > 0 ? prepared->repeat : 0,
-                                    start_s, tag);
+            rspn_runner_start_exact(run->runner, &prepared->transfer, prepared->repeat, start_s,
+                                    tag);
     }
 }
 
@@ -252,11 +251,23 @@ static void end_step(execution *run, int index)
         start_step(run, index, job->end.at_s[RSPN_REAL]);
 }
 
+/* Transfers that keep delaying each other magnify the least difference, the engine's rounding too.
+ * On a grid far coarser than that, lanes that are alike stay so, whether they are folded or not. */
+static double settled_s(const rspn_world *world, const rspn_queue *queue, double end_s)
+{
+    const rspn_entry *entry = entry_at(queue, queue->finished);
+    double duration_s = end_s - entry->moment.at_s[RSPN_REAL];
+    double alone_s = queue->prepared[entry->message].alone_s;
+    double grain_s = world->jobs.items[queue->job].grain_s;
+    return rspn_larger(0, grain_s > 0
+                              ? alone_s + grain_s * floor((duration_s - alone_s) / grain_s + 0.5)
+                              : duration_s);
+}
+
 static void end_transfer(execution *run, rspn_completion done)
 {
     rspn_queue *queue = &run->world->queues.items[done.tag];
-    double duration_s =
-        rspn_larger(0, done.at_s - entry_at(queue, queue->finished)->moment.at_s[RSPN_REAL]);
+    double duration_s = settled_s(run->world, queue, done.at_s);
     if (done.holder != RSPN_NONE) {
         const rspn_ints *origins = &run->world->resources.origins;
         queue->holder = origins->count > 0 ? origins->items[done.holder] : done.holder;
@@ -272,7 +283,7 @@ static void count_strides(const rspn_world *world, rspn_queue *queue)
     queue->busy_s = 0;
     for (int i = 0; i < queue->group->messages->count; i++)
         queue->busy_s += world->jobs.items[queue->job].time->steps *
-                         queue->group->messages->items[i].per_step * queue->prepared[i].fixed_s;
+                         queue->group->messages->items[i].per_step * queue->prepared[i].alone_s;
 }
 
 /* A lane's start, opening and closing count as passes too. */

@@ -7,6 +7,9 @@
 /* Exposed time below this share of the step is rounding. */
 #define NEGLIGIBLE 1e-9
 
+/* Of a job's delays, as a share of its compute: halfway between rounding and the whole. */
+#define GRAIN 0x1p-26
+
 static void add_job(rspn_world *world, const rspn_lanes *job, rspn_step_time *time)
 {
     int first_queue = world->queues.count;
@@ -42,6 +45,9 @@ static void enrol_lanes(const rspn_world *world)
         const rspn_program *program = state->lane->program;
         world->jobs.items[state->job].lanes.first = i;
         world->jobs.items[state->job].lanes.count++;
+        if (!world->options.exact)
+            world->jobs.items[state->job].grain_s =
+                fmax(world->jobs.items[state->job].grain_s, GRAIN * program->compute_s);
         for (int port = 0; port < program->ports.count; port++) {
             if (state->ports[port].queue == RSPN_NONE)
                 continue;

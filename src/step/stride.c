@@ -73,8 +73,8 @@ static uint64_t find_private_queues(shortening *work, const rspn_lane_state *sta
         uint64_t costs = rspn_hash_double(2 * (uint64_t)port + queue->local, queue->overlap_cost);
         queue->is_private = queue->posters == 1 && queue->waiters == 1;
         for (int i = 0; i < queue->group->messages->count; i++) {
-            queue->is_private &= queue->prepared[i].fixed_s >= 0;
-            costs = rspn_hash_double(costs, queue->prepared[i].fixed_s);
+            queue->is_private &= queue->prepared[i].fixed;
+            costs = rspn_hash_double(costs, queue->prepared[i].alone_s);
         }
         kind += queue->is_private ? costs : 0;
     }

@@ -15,7 +15,8 @@ typedef struct {
 } rspn_moment;
 
 typedef struct {
-    double fixed_s;       /* of all its repeats, if it can meet no other traffic; else negative */
+    double alone_s;       /* of all its repeats, if nothing gets in the way */
+    bool fixed;           /* nothing can */
     rspn_stream *streams; /* for the engine; none if it is fixed or exact */
     int stream_count;
     int repeat;
@@ -73,6 +74,7 @@ typedef struct {
 typedef struct {
     rspn_range lanes, queues;
     bool shares_links;
+    double grain_s; /* delays are whole multiples of this; 0 if they are not rounded */
     int unfinished_lanes;
     rspn_moment start, end; /* of the current step */
     rspn_moment spent;      /* on all finished steps */
