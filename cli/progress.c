@@ -76,6 +76,8 @@ bool set_conduct(const invocation *call, rspn_error *err)
         catch_unless_ignored(SIGINT);
         catch_unless_ignored(SIGTERM);
     }
+    const char *scalar = getenv("RAILSPINE_SCALAR");
+    conduct.scalar = scalar != NULL && *scalar != '\0';
     return flag_count(call, FLAG_THREADS, &conduct.threads, err) &&
            rspn_conduct_set(&conduct, err) == RSPN_OK;
 }

@@ -21,11 +21,12 @@ typedef struct {
     int threads;           /* at most; 0: one for each core that the process may use */
     rspn_watcher *watcher; /* may be NULL */
     void *context;
+    bool scalar; /* use no vector instructions that are chosen at run time */
 } rspn_conduct;
 
 #define RSPN_CONDUCT_INIT                                                                          \
     {                                                                                              \
-        sizeof(rspn_conduct), 0, NULL, NULL                                                        \
+        sizeof(rspn_conduct), 0, NULL, NULL, false                                                 \
     }
 
 /* Holds for this thread's later calls, and for no other thread's. NULL restores the defaults.

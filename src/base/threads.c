@@ -99,7 +99,8 @@ static bool run_next(pool *shared)
 static void *work(void *context)
 {
     pool *shared = context;
-    *rspn_conduct_now() = (rspn_conduct){sizeof(rspn_conduct), 1, speak_for_task, shared};
+    *rspn_conduct_now() =
+        (rspn_conduct){sizeof(rspn_conduct), 1, speak_for_task, shared, shared->conduct.scalar};
     pthread_mutex_lock(&shared->lock);
     while (run_next(shared))
         continue;

@@ -10,6 +10,8 @@
 #include "flow/share.h"
 
 #include "base/numeric.h"
+#include "base/watch.h"
+#include "flow/fill.h"
 #include "flow/heap.h"
 
 /* Relative differences below this are rounding, and are not passed on. */
@@ -18,18 +20,14 @@
 /* A solve that takes so many turns for each link is chasing rounding, and doubles its slack. */
 enum { PATIENCE = 64 };
 
-typedef struct {
-    double rate, weight;
-} demand;
-
 struct rspn_share {
     rspn_seating seating;
     rspn_pile agenda; /* links, by the level at which they need attention */
     rspn_ints rung;   /* links whose load has changed, and that have yet to go there */
     double slack;
     rspn_share_news news;
-    RSPN_VEC(demand) demands;
-    rspn_doubles rates; /* of the members of the link in hand */
+    rspn_doubles rates, weights; /* that the members of the link in hand would take */
+    rspn_filler *fill;
 };
 
 rspn_share *rspn_share_new(rspn_arena *arena, const rspn_doubles *capacities)
@@ -37,6 +35,7 @@ rspn_share *rspn_share_new(rspn_arena *arena, const rspn_doubles *capacities)
     rspn_share *share = RSPN_NEW(arena, rspn_share, 1);
     share->seating = (rspn_seating){.arena = arena, .capacities = capacities};
     share->news.seating = &share->seating;
+    share->fill = rspn_filler_choose(rspn_conduct_now()->scalar);
     return share;
 }
 
@@ -188,15 +187,16 @@ static double take_stock(rspn_share *share, rspn_link *link)
     const rspn_seating *seating = &share->seating;
     rspn_bottleneck *own = bottleneck_of(share, link);
     int held = own != NULL ? own->held : 0;
-    RSPN_RESERVE(seating->arena, share->demands, link->members.count);
-    RSPN_RESERVE(seating->arena, share->rates, link->members.count);
+    RSPN_RESERVE(seating->arena, share->rates, link->members.count + RSPN_FILL_LANES);
+    RSPN_RESERVE(seating->arena, share->weights, link->members.count + RSPN_FILL_LANES);
     double wanted = 0;
     double weight = 0;
     double least_cap = INFINITY;
     for (int i = 0; i < held; i++) {
         rspn_sitter member = link->members.items[i];
         double cap = seating->streams.items[member.stream].cap;
-        share->demands.items[i] = (demand){cap, member.weight};
+        share->rates.items[i] = cap;
+        share->weights.items[i] = member.weight;
         least_cap = rspn_lesser(least_cap, cap);
         wanted += member.weight * cap;
         weight += member.weight;
@@ -206,7 +206,7 @@ static double take_stock(rspn_share *share, rspn_link *link)
     for (int i = held; i < link->members.count; i++) {
         rspn_sitter member = link->members.items[i];
         double rate = rspn_seated_rate(seating, &seating->streams.items[member.stream]);
-        share->demands.items[i] = (demand){rate, member.weight};
+        share->weights.items[i] = member.weight;
         share->rates.items[i] = rate;
         guests_load += member.weight * rate;
         guests_weight += member.weight;
@@ -226,25 +226,11 @@ static double filling_level(rspn_share *share, rspn_link *link)
 {
     if (take_stock(share, link) <= link->capacity * (1 + share->slack))
         return INFINITY;
-    demand *demands = share->demands.items;
-    int count = link->members.count;
-    double room = link->capacity;
-    for (double level = room / link->weight;;) {
-        int unmet = 0;
-        double unmet_weight = 0;
-        for (int i = 0; i < count; i++) {
-            demand each = demands[i];
-            bool met = each.rate < level;
-            room -= met * each.weight * each.rate;
-            unmet_weight += !met * each.weight;
-            demands[unmet] = each;
-            unmet += !met;
-        }
-        if (unmet == count || unmet == 0)
-            return level;
-        count = unmet;
-        level = rspn_larger(level, room / unmet_weight);
-    }
+    const rspn_bottleneck *own = bottleneck_of(share, link);
+    double floor = link->capacity / link->weight;
+    return share->fill(
+        (rspn_demands){share->rates.items, share->weights.items, link->members.count},
+        link->capacity, own != NULL ? rspn_larger(floor, own_level(link, own)) : floor);
 }
 
 /* Follows filling_level. Each move swaps a member with one that has been looked at already. */
