@@ -52,6 +52,7 @@ WORKLOADS = {
     "scattered-16k": replace(DAMAGED, scattered=True),
     "scattered-131k": replace(DAMAGED, gpus=131072, scattered=True),
     "damaged-adaptive-16k": replace(DENSE, failed=0.01),
+    "damaged-adaptive-32k": replace(DENSE, gpus=32768, failed=0.01),
     "damaged-adaptive-131k": replace(DENSE, gpus=131072, failed=0.01),
     "experts-16k": EXPERTS,
     "experts-ecmp-16k": replace(EXPERTS, routing="ecmp"),

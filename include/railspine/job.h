@@ -27,7 +27,7 @@ typedef struct {
     int steps;      /* that the slowest job runs, where jobs share links */
     int seeds;      /* repeat with so many hashes, from `seed` on, for the spread */
     bool timeline;  /* record one, which RSPN_FORMAT_TRACE needs */
-    bool no_fold;   /* run lanes that are alike one by one; slow, and the answer is the same */
+    bool no_fold;   /* run each lane and switch by itself; slow */
 } rspn_simulate_options;
 
 #define RSPN_SIMULATE_OPTIONS_INIT                                                                 \

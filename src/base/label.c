@@ -76,6 +76,11 @@ rspn_label rspn_label_count(double count)
 rspn_label rspn_label_exact(double number, double unit_size, const char *unit)
 {
     rspn_label label;
+    if (unit_size == 1 && number >= 1 && number < 1e15 &&
+        number == floor(number)) { /* far quicker */
+        snprintf(label.text, sizeof label.text, "%lld%s", (long long)number, unit);
+        return label;
+    }
     for (int figures = 15; figures <= 17; figures++) {
         snprintf(label.text, sizeof label.text, "%.*g%s", figures, number / unit_size, unit);
         if (strtod(label.text, NULL) * unit_size == number)

@@ -4,6 +4,7 @@
 
 #include "collective/pattern.h"
 #include "collective/survey.h"
+#include "flow/prune.h"
 #include "route/router.h"
 
 /* Pairs of ranks that an all-to-all may route one by one. */
@@ -43,6 +44,9 @@ typedef struct {
                                   sees */
     double forwarding_s_per_byte; /* of an exchange over NVLink that must come first */
     double sent_fraction;         /* what all ranks send together, over the size */
+    /* Its streams, pruned for when it runs alone. Made when first needed. */
+    rspn_prospect *alone;
+    rspn_doubles alone_capacities;
 } rspn_plan;
 
 bool rspn_plan_build(rspn_router *router, rspn_ranks ranks, const rspn_survey *survey,

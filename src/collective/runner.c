@@ -192,15 +192,32 @@ bool rspn_runner_next(rspn_runner *runner, rspn_completion *completion)
     return false;
 }
 
+static void prune_alone(const rspn_router *router, rspn_plan *plan)
+{
+    plan->alone = RSPN_NEW(router->arena, rspn_prospect, plan->streams.count);
+    for (int i = 0; i < plan->streams.count; i++)
+        plan->alone[i].shape = plan->streams.items[i].shape;
+    plan->alone_capacities =
+        rspn_prune(router->arena, &router->ledger.capacities, plan->alone, plan->streams.count)
+            .capacities;
+}
+
 double rspn_time_alone_s(const rspn_router *router, const rspn_transfer *transfer)
 {
+    rspn_plan *plan = transfer->plan;
+    bool exact = plan->hops.count > 0;
+    if (!exact && plan->alone == NULL)
+        prune_alone(router, plan);
     rspn_arena *scratch = rspn_arena_child(router->arena);
-    rspn_runner *runner = rspn_runner_new(scratch, &router->ledger.capacities);
-    const rspn_plan *plan = transfer->plan;
+    rspn_runner *runner =
+        rspn_runner_new(scratch, exact ? &router->ledger.capacities : &plan->alone_capacities);
     rspn_stream *streams = RSPN_NEW(scratch, rspn_stream, plan->streams.count);
-    for (int i = 0; i < plan->streams.count; i++)
+    for (int i = 0; !exact && i < plan->streams.count; i++) {
         streams[i] = rspn_stream_of(transfer, i, 1);
-    if (plan->hops.count > 0)
+        streams[i].shape = plan->alone[i].contended;
+        streams[i].cap = rspn_lesser(streams[i].cap, plan->alone[i].cap);
+    }
+    if (exact)
         rspn_runner_start_exact(runner, transfer, 1, 0, 0);
     else
         rspn_runner_start(runner, streams, plan->streams.count, 0, 0);

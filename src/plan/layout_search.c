@@ -12,17 +12,19 @@
 #define ROUNDING 1e-9
 
 /* Layouts differ in cost, so a longer batch leaves threads idle less. */
-enum { AHEAD_PER_THREAD = 5 };
+enum { AHEAD_PER_THREAD = 5, BOUNDS_PER_THREAD = 100, ROUGH_PER_TASK = 100 };
 
 typedef struct {
     rspn_arena *arena;
     const rspn_scenario *base;
     const rspn_layouts *layouts;
-    int top;
+    int top, spare_threads;
     rspn_layout_ranking *out;
+    double *rough_s;  /* by layout: a bound on its step; infinite if it cannot fit */
     double *bounds_s; /* by layout: the closer bound, once it is known; else negative */
     double *steps_s;  /* by layout, once it is known; else 0. Negative if it does not fit */
-    rspn_ints batch;
+    rspn_ints batch;  /* layouts to simulate */
+    rspn_ints to_bound;
 } ranking;
 
 static rspn_placed_job job_at(const ranking *work, int index)
@@ -77,9 +79,46 @@ static bool simulate(rspn_arena *arena, int place, void *context, rspn_error *er
     return done || place > 0; /* one that was run ahead fails again if its turn comes */
 }
 
+static bool bound_roughly(rspn_arena *arena, int task, void *context, rspn_error *err)
+{
+    (void)err;
+    const ranking *work = context;
+    for (int i = task * ROUGH_PER_TASK;
+         i < rspn_min((task + 1) * ROUGH_PER_TASK, work->layouts->count); i++) {
+        rspn_placed_job job = job_at(work, i);
+        work->rough_s[i] = may_fit(work->base->graph, &job.spec)
+                               ? rspn_compute_bound_s(arena, work->base->graph, &job)
+                               : INFINITY;
+    }
+    return true;
+}
+
+static bool bound_closely(rspn_arena *arena, int place, void *context, rspn_error *err)
+{
+    (void)err;
+    const ranking *work = context;
+    rspn_placed_job job = job_at(work, work->to_bound.items[place]);
+    work->bounds_s[work->to_bound.items[place]] = rspn_step_bound_s(arena, work->base->graph, &job);
+    return true;
+}
+
+/* With threads to spare, also those near the top of the pile. */
+static void bound_from(ranking *work, int index, const rspn_pile *pile)
+{
+    work->to_bound.count = 0;
+    RSPN_PUSH(work->arena, work->to_bound, index);
+    for (int i = 0; i < rspn_min(pile->count, BOUNDS_PER_THREAD * work->spare_threads); i++) {
+        int next = (int)pile->items[i].id;
+        if (work->bounds_s[next] < 0 && pile->items[i].key < to_beat_s(work, next))
+            RSPN_PUSH(work->arena, work->to_bound, next);
+    }
+    rspn_tasks_run(work->arena,
+                   &(rspn_tasks){bound_closely, work, work->to_bound.count, "bounds", 0}, NULL);
+}
+
 /* The next layout that could make the list, or RSPN_NONE. Most fall to a rough bound, so the closer
  * one is found only for those that pass it. */
-static int next_contender(const ranking *work, rspn_pile *pile, double *bound_s)
+static int next_contender(ranking *work, rspn_pile *pile, double *bound_s)
 {
     while (pile->count > 0) {
         double key_s = rspn_pile_least(pile);
@@ -87,10 +126,8 @@ static int next_contender(const ranking *work, rspn_pile *pile, double *bound_s)
         *bound_s = key_s * (1 - ROUNDING);
         if (*bound_s >= to_beat_s(work, index))
             continue;
-        if (work->bounds_s[index] < 0) {
-            rspn_placed_job job = job_at(work, index);
-            work->bounds_s[index] = rspn_step_bound_s(work->arena, work->base->graph, &job);
-        }
+        if (work->bounds_s[index] < 0)
+            bound_from(work, index, pile);
         if (key_s >= work->bounds_s[index])
             return index;
         rspn_pile_push(work->arena, pile, index, work->bounds_s[index]);
@@ -103,7 +140,7 @@ static int next_contender(const ranking *work, rspn_pile *pile, double *bound_s)
 static bool simulate_from(ranking *work, int index, const rspn_pile *pile, rspn_error *err)
 {
     int gpus = rspn_graph_count(work->base->graph, RSPN_GPU);
-    int room = AHEAD_PER_THREAD * (rspn_threads_for(gpus) - 1);
+    int room = AHEAD_PER_THREAD * work->spare_threads;
     rspn_arena *scratch = rspn_arena_child(work->arena);
     rspn_pile ahead = {RSPN_COPY(scratch, rspn_heap_entry, pile->items, room > 0 ? pile->count : 0),
                        room > 0 ? pile->count : 0, pile->count};
@@ -136,25 +173,29 @@ static void enter(const ranking *work, int index)
 bool rspn_rank_layouts(rspn_arena *arena, const rspn_scenario *base, const rspn_layouts *layouts,
                        const rspn_tune_options *options, rspn_layout_ranking *out, rspn_error *err)
 {
-    ranking work = {arena,
-                    base,
-                    layouts,
-                    options->top,
-                    out,
-                    RSPN_NEW(arena, double, layouts->count),
-                    RSPN_NEW(arena, double, layouts->count),
-                    {0}};
+    ranking work = {.arena = arena,
+                    .base = base,
+                    .layouts = layouts,
+                    .top = options->top,
+                    .spare_threads = rspn_threads_for(rspn_graph_count(base->graph, RSPN_GPU)) - 1,
+                    .out = out,
+                    .rough_s = RSPN_NEW(arena, double, layouts->count),
+                    .bounds_s = RSPN_NEW(arena, double, layouts->count),
+                    .steps_s = RSPN_NEW(arena, double, layouts->count)};
+    rspn_tasks_run(arena,
+                   &(rspn_tasks){bound_roughly, &work,
+                                 rspn_divide_up(layouts->count, ROUGH_PER_TASK),
+                                 "batches of layouts screened", 0},
+                   NULL);
     rspn_pile pile = {0};
     *out = (rspn_layout_ranking){.untried_s = INFINITY};
     for (int i = 0; i < layouts->count; i++) {
-        rspn_placed_job job = job_at(&work, i);
-        if (!may_fit(base->graph, &job.spec))
+        if (isinf(work.rough_s[i]))
             continue;
         /* The job's own goes first, so that no budget gives an answer that is slower. */
         bool unbounded = options->unpruned || i == 0;
         work.bounds_s[i] = unbounded ? 0 : -1;
-        rspn_pile_push(arena, &pile, i,
-                       unbounded ? 0 : rspn_compute_bound_s(arena, base->graph, &job));
+        rspn_pile_push(arena, &pile, i, unbounded ? 0 : work.rough_s[i]);
         out->fitting++;
     }
     rspn_arena *watched = rspn_arena_child(arena);

@@ -82,8 +82,8 @@ static pace pace_of(const rspn_graph *graph, const rspn_placed_job *job, int sta
     /* Islands within one node also reach each other over PCIe. */
     if (kind->domain < kind->gpus)
         return (pace){own_s, own_s};
-    return (pace){fmax(own_s, entering.gathering_s / island_bytes_per_s),
-                  fmax(own_s, entering.exchanging_s / island_bytes_per_s)};
+    return (pace){rspn_larger(own_s, entering.gathering_s / island_bytes_per_s),
+                  rspn_larger(own_s, entering.exchanging_s / island_bytes_per_s)};
 }
 
 static double least_s(const stage_run *run, const rspn_task *task)
@@ -115,14 +115,15 @@ static void perform(stage_run *run, lane_clock *clock, const rspn_task *task)
             run->first_output_s = clock->now_s;
         if (task->port == RSPN_TO_PREVIOUS)
             run->last_output_s = clock->now_s;
-        RSPN_PUSH(clock->arena, *ends_s, fmax(free_s, clock->now_s) + least_s(run, task));
+        RSPN_PUSH(clock->arena, *ends_s, rspn_larger(free_s, clock->now_s) + least_s(run, task));
     } else if (task->kind == RSPN_WAIT) {
         if (ends_s->count > 0 && task->spared < ends_s->count)
-            clock->now_s = fmax(clock->now_s, ends_s->items[ends_s->count - 1 - task->spared]);
+            clock->now_s =
+                rspn_larger(clock->now_s, ends_s->items[ends_s->count - 1 - task->spared]);
     } else if (task->port == RSPN_FROM_PREVIOUS) {
-        clock->now_s = fmax(clock->now_s, run->first_input_s);
+        clock->now_s = rspn_larger(clock->now_s, run->first_input_s);
     } else if (task->port == RSPN_FROM_NEXT && --clock->gradients_left == 0) {
-        clock->now_s = fmax(clock->now_s, run->last_gradient_s);
+        clock->now_s = rspn_larger(clock->now_s, run->last_gradient_s);
     }
 }
 
@@ -158,7 +159,7 @@ double rspn_step_bound_s(rspn_arena *arena, const rspn_graph *graph, const rspn_
     double bound_s = 0;
     for (int stage = stages - 1; stage >= 0; stage--) {
         runs[stage].last_gradient_s = stage + 1 < stages ? runs[stage + 1].last_output_s : 0;
-        bound_s = fmax(bound_s, run_stage(scratch, &runs[stage], false));
+        bound_s = rspn_larger(bound_s, run_stage(scratch, &runs[stage], false));
     }
     rspn_arena_free(scratch);
     return bound_s;

@@ -3,11 +3,14 @@
 #include <math.h>
 
 #include "base/numeric.h"
+#include "base/partition.h"
+#include "base/poll.h"
 
 /* Only a long chain of switches needs more; it is then left unpooled. */
 enum { MOST_ROUNDS = 64 };
 
-enum { BATCH = 64 };
+/* Two leaves that each keep this share of their spines have at least half in common. */
+#define LEAST_WHOLE 0.75
 
 static bool has_nics(const rspn_graph *graph, int device)
 {
@@ -128,79 +131,80 @@ static void find_twins(rspn_pools *pools, rspn_arena *scratch)
     }
 }
 
-rspn_pools *rspn_pools_new(rspn_arena *arena, const rspn_graph *graph)
+/* Each tier in turn joins the switches that its cables down bring together. */
+static void find_pods(rspn_pools *pools, rspn_arena *scratch, int switches)
+{
+    const rspn_graph *graph = pools->graph;
+    int base = graph->first[RSPN_SWITCH];
+    int *sets = rspn_partition_new(scratch, switches);
+    uint64_t *colours = RSPN_NEW(scratch, uint64_t, switches);
+    for (int i = 0; i < switches; i++)
+        colours[i] = (uint64_t)i;
+    for (int tier = 1; tier < RSPN_MOST_TIERS; tier++) {
+        for (int cable = graph->first_network_cable; cable < graph->cables.count; cable++) {
+            const int *ends = graph->cables.items[cable].ends;
+            int tiers[] = {rspn_tier_of(graph, ends[0]), rspn_tier_of(graph, ends[1])};
+            if (graph->cables.items[cable].bytes_per_s > 0 &&
+                rspn_min(tiers[0], tiers[1]) == tier - 1 && rspn_max(tiers[0], tiers[1]) == tier)
+                rspn_unite(sets, ends[0] - base, ends[1] - base);
+        }
+        for (int i = 0; i < switches; i++)
+            if (graph->switches.items[i].tier == tier)
+                colours[i] = rspn_key_of(tier, rspn_set_of(sets, i));
+    }
+    number_cells(pools, colours, switches);
+}
+
+static rspn_pools *pools_by(rspn_arena *arena, const rspn_graph *graph,
+                            void (*sort_into_cells)(rspn_pools *, rspn_arena *, int))
 {
     int switches = rspn_graph_count(graph, RSPN_SWITCH);
     rspn_pools *pools = RSPN_NEW(arena, rspn_pools, 1);
     *pools =
         (rspn_pools){.arena = arena, .graph = graph, .cell_of = RSPN_NEW(arena, int, switches)};
     rspn_arena *scratch = rspn_arena_child(arena);
-    find_cells(pools, scratch, switches);
+    sort_into_cells(pools, scratch, switches);
     list_members(pools, switches);
     make_pools(pools, scratch);
     find_twins(pools, scratch);
     rspn_arena_free(scratch);
     pools->distances = RSPN_NEW(arena, uint8_t *, pools->cell_count);
-
     return pools;
 }
 
-typedef struct {
-    uint64_t *reached, *frontier, *next; /* by cell: a bit for each of the leaves */
-    uint8_t *tables[BATCH];
-} search;
-
-/* The leaf, and the next that have no table yet. */
-static void choose_leaves(rspn_pools *pools, int twin, search *work)
+rspn_pools *rspn_pools_new(rspn_arena *arena, const rspn_graph *graph)
 {
-    for (int cell = twin, count = 0; cell < pools->cell_count && count < BATCH; cell++) {
-        if (cell != twin &&
-            (pools->twin[cell] != cell || pools->distances[cell] != NULL ||
-             rspn_tier_of(pools->graph, rspn_cell_members(pools, cell).items[0]) > 0))
-            continue;
-        work->tables[count] = pools->distances[cell] =
-            RSPN_NEW(pools->arena, uint8_t, pools->cell_count);
-        memset(work->tables[count], RSPN_UNREACHABLE, (size_t)pools->cell_count);
-        work->frontier[cell] = (uint64_t)1 << count++;
+    return pools_by(arena, graph, find_cells);
+}
+
+/* Whether the switch has no more than its part of any pool, give or take light damage, and no cable
+ * within its own cell. `owned` is by cell, and zeroed before and after. */
+static bool has_its_part(const rspn_pools *pools, int device, double *owned)
+{
+    const rspn_graph *graph = pools->graph;
+    int cell = rspn_cell_of(pools, device);
+    rspn_span ports = rspn_ports_of(graph, device);
+    for (int i = 0; i < ports.count; i++)
+        if (rspn_device_is(graph, rspn_link_to(graph, ports.items[i]), RSPN_SWITCH))
+            owned[rspn_cell_of(pools, rspn_link_to(graph, ports.items[i]))] +=
+                rspn_link_rate(graph, ports.items[i]);
+    bool even = owned[cell] == 0;
+    owned[cell] = 0;
+    for (int i = pools->pool_starts[cell]; i < pools->pool_starts[cell + 1]; i++) {
+        const rspn_pool *pool = &pools->pools.items[i];
+        even &= LEAST_WHOLE * owned[pool->to] * rspn_cell_members(pools, cell).count <=
+                pool->bytes_per_s;
+        owned[pool->to] = 0;
     }
+    return even;
 }
 
-/* False if it reaches nothing new. */
-static bool widen(const rspn_pools *pools, const search *work, int distance)
+rspn_pools *rspn_pools_by_pod(rspn_arena *arena, const rspn_graph *graph)
 {
-    for (int cell = 0; cell < pools->cell_count; cell++)
-        for (int i = pools->pool_starts[cell];
-             work->frontier[cell] != 0 && i < pools->pool_starts[cell + 1]; i++)
-            work->next[pools->pools.items[i].to] |= work->frontier[cell];
-    bool grown = false;
-    for (int cell = 0; cell < pools->cell_count; cell++) {
-        work->frontier[cell] = work->next[cell] & ~work->reached[cell];
-        work->reached[cell] |= work->next[cell];
-        for (uint64_t bits = work->frontier[cell]; bits != 0; bits &= bits - 1)
-            work->tables[__builtin_ctzll(bits)][cell] = (uint8_t)distance;
-        grown |= work->frontier[cell] != 0;
-    }
-    return grown;
-}
-
-/* A damaged fabric has few twins, so a word's worth of leaves share one search (Then and others,
- * "The More the Merrier", 2014). It starts at each leaf without marking it, so the leaf ends up two
- * away, as its twins are. */
-static void measure_from(rspn_pools *pools, int twin)
-{
-    rspn_arena *scratch = rspn_arena_child(pools->arena);
-    search work = {.reached = RSPN_NEW(scratch, uint64_t, pools->cell_count),
-                   .frontier = RSPN_NEW(scratch, uint64_t, pools->cell_count),
-                   .next = RSPN_NEW(scratch, uint64_t, pools->cell_count)};
-    choose_leaves(pools, twin, &work);
-    for (int distance = 1; distance < RSPN_UNREACHABLE && widen(pools, &work, distance);)
-        distance++;
-    rspn_arena_free(scratch);
-}
-
-rspn_compass rspn_compass_to(rspn_pools *pools, int leaf_cell)
-{
-    if (pools->distances[pools->twin[leaf_cell]] == NULL)
-        measure_from(pools, pools->twin[leaf_cell]);
-    return (rspn_compass){leaf_cell, pools->distances[pools->twin[leaf_cell]]};
+    rspn_pools *pools = pools_by(arena, graph, find_pods);
+    double *owned = RSPN_NEW(arena, double, pools->cell_count);
+    for (int device = graph->first[RSPN_SWITCH]; device < graph->first[RSPN_SWITCH + 1]; device++)
+        if (!has_its_part(pools, device, owned))
+            return NULL;
+    return pools;
 }

@@ -39,6 +39,10 @@ typedef struct {
 
 rspn_pools *rspn_pools_new(rspn_arena *arena, const rspn_graph *graph);
 
+/* The cells of a tree as if it were healthy: a pod's spines, and all the cores. Each pool has just
+ * the cables that work, but which switch lacks one is lost. NULL if the fabric is too uneven. */
+rspn_pools *rspn_pools_by_pod(rspn_arena *arena, const rspn_graph *graph);
+
 static inline int rspn_cell_of(const rspn_pools *pools, int device)
 {
     return pools->cell_of[device - pools->graph->first[RSPN_SWITCH]];

@@ -7,6 +7,9 @@
 #include "route/fabric.h"
 #include "route/inside.h"
 
+/* A damaged fabric of 16,384 NICs has fewer, and takes about a second. */
+enum { MOST_POOLS = 1 << 16 };
+
 rspn_router *rspn_router_new(rspn_arena *arena, const rspn_graph *graph,
                              rspn_router_options options)
 {
@@ -19,6 +22,18 @@ rspn_router *rspn_router_new(rspn_arena *arena, const rspn_graph *graph,
     else
         router->walker = rspn_walker_new(router);
     return router;
+}
+
+bool rspn_router_blur(rspn_router *router)
+{
+    if (router->options.routing != RSPN_ADAPTIVE || router->pools->pools.count <= MOST_POOLS)
+        return false;
+    rspn_pools *pods = rspn_pools_by_pod(router->arena, router->graph);
+    if (pods == NULL || pods->cell_count == router->pools->cell_count)
+        return false;
+    router->pools = pods;
+    router->ledger = rspn_ledger_make(router->arena, pods, router->options.ideal);
+    return true;
 }
 
 static void add_working_nics(rspn_router *router, const rspn_node *node, int first)

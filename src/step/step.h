@@ -10,7 +10,7 @@ typedef struct {
     bool exact;
     int steps;     /* that the slowest of the jobs that share links must finish */
     bool timeline; /* record the first step */
-    /* Each turns off a short cut. The answer is the same. */
+    /* Each turns off a short cut. The answer is the same, unless the fabric was blurred. */
     bool unpruned, unfolded;
 } rspn_step_options;
 
@@ -40,6 +40,7 @@ typedef struct {
     double *bytes;       /* by resource: in one step of each job */
     double *utilization; /* by resource: the share of the time that it is busy */
     int lanes_run;       /* after folding */
+    bool blurred;        /* the fabric was pooled by pod */
     rspn_timeline timeline;
 } rspn_step_outcome;
 
