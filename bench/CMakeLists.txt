@@ -1,6 +1,3 @@
-add_executable(scaling scaling.c)
-target_link_libraries(scaling PRIVATE librailspine)
-
 add_executable(fit fit.c measurements.c)
 target_include_directories(fit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fit PRIVATE librailspine)

@@ -6,7 +6,6 @@ Each replica runs the same micro-batches at every size, so the work for a GPU st
 
 import csv
 import json
-import os
 import random
 import subprocess
 import sys
@@ -15,7 +14,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-RAILSPINE = os.environ.get("RAILSPINE", "build/railspine")
+from measure import RAILSPINE
+
 NODE_GPUS = 8
 Json = dict[str, Any]
 
@@ -29,6 +29,7 @@ class Workload:
     ep: int = 1
     micro_batches: int = 16
     ports: int = 128
+    kind: str = "rail-optimized"
     routing: str = "adaptive"
     oversubscription: int = 1
     failed: float = 0  # the share of all cables that are down, the NICs' included
@@ -52,20 +53,21 @@ WORKLOADS = {
     "scattered-16k": replace(DAMAGED, scattered=True),
     "scattered-131k": replace(DAMAGED, gpus=131072, scattered=True),
     "damaged-adaptive-16k": replace(DENSE, failed=0.01),
-    "damaged-adaptive-32k": replace(DENSE, gpus=32768, failed=0.01),
+    "damaged-tapered-32k": replace(DENSE, gpus=32768, oversubscription=7, failed=0.01,
+                                   scattered=True),
     "damaged-adaptive-131k": replace(DENSE, gpus=131072, failed=0.01),
     "experts-16k": EXPERTS,
-    "experts-ecmp-16k": replace(EXPERTS, routing="ecmp"),
+    "experts-tapered": replace(EXPERTS, gpus=2048, micro_batches=120, ports=64, kind="fat-tree",
+                               oversubscription=7),
     "experts-damaged-16k": replace(EXPERTS, routing="ecmp", failed=0.01),
     "wide-experts-16k": replace(EXPERTS, model="", pp=4, ep=4096),
     "crowd": CROWD,
     "crowd-scattered": replace(CROWD, scattered=True),
-    "crowd-ecmp": replace(CROWD, routing="ecmp"),
 }
 
 # No published model has enough experts for an all-to-all over thousands of ranks.
 WIDE_MODEL = {"layers": 32, "hidden": 4096, "heads": 32, "kv_heads": 8, "ffn": 14336, "gated": True,
-              "vocab": 128256, "experts": 4096, "top_k": 8, "expert_ffn": 1024}
+              "vocab": 128256, "experts": 4096, "top_k": 8, "expert_ffn": 1024, "sequence": 4096}
 
 
 def save(path: Path, content: Json) -> str:
@@ -86,7 +88,8 @@ def write(folder: Path, name: str) -> list[str]:
     work, rng = WORKLOADS[name], random.Random(0)
     nodes = [f"node{i}" for i in range(work.gpus // NODE_GPUS)]
     cluster: Json = {"nodes": {"type": "dgx-h100", "count": len(nodes)},
-                     "fabric": {"switch_ports": work.ports, "routing": work.routing,
+                     "fabric": {"kind": work.kind, "switch_ports": work.ports,
+                                "routing": work.routing,
                                 "oversubscription": [work.oversubscription]}}
     files = [save(folder / f"{name}.cluster.json", cluster)]
     if work.failed:
@@ -95,8 +98,9 @@ def write(folder: Path, name: str) -> list[str]:
         rng.shuffle(nodes)
     dp, share = work.gpus // work.jobs // work.tp // work.pp, len(nodes) // work.jobs
     for i in range(work.jobs):
-        job = {"model": work.model or WIDE_MODEL, "batch": {"global": dp * work.micro_batches} | ({} if work.model else {"sequence": 4096}),
-               "parallel": {"tp": work.tp, "pp": work.pp, "dp": dp, "ep": work.ep}}
+        job: Json = {"model": work.model or WIDE_MODEL,
+                     "batch": {"global": dp * work.micro_batches},
+                     "parallel": {"tp": work.tp, "pp": work.pp, "dp": dp, "ep": work.ep}}
         if work.scattered:
             job["nodes"] = ",".join(nodes[i * share:(i + 1) * share])
         files.append(save(folder / f"{name}.job{i}.json", job))

@@ -133,7 +133,8 @@ bool rspn_tasks_run(rspn_arena *arena, const rspn_tasks *tasks, rspn_error *err)
     int wanted = rspn_min(rspn_threads_for(tasks->gpus), tasks->count);
     pthread_t others[RSPN_MOST_THREADS];
     int count = 0;
-    while (count < wanted - 1 && pthread_create(&others[count], NULL, work, &shared) == 0)
+    while (report(&shared) && count < wanted - 1 &&
+           pthread_create(&others[count], NULL, work, &shared) == 0)
         count++;
     work(&shared);
     watch_the_rest(&shared);

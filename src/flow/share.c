@@ -263,6 +263,8 @@ static void settle(rspn_share *share, rspn_link *link, double level)
         }
     }
     link->fastest_guest = fastest_guest;
+    if (link->bottleneck != RSPN_NONE) /* exactly, so that rounding does not pile up */
+        link->load = link->capacity;
 }
 
 /* Most turns of a bottleneck only move its level, and need not look at its streams. */

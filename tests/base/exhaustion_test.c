@@ -42,6 +42,9 @@ static rspn_status whole_run(rspn_error *err)
 
 TEST(running_out_of_memory_is_reported_wherever_it_happens)
 {
+    rspn_conduct one_thread = RSPN_CONDUCT_INIT; /* so that allocations come in a fixed order */
+    one_thread.threads = 1;
+    assert_int_equal(rspn_conduct_set(&one_thread, NULL), RSPN_OK);
     int failures = 0;
     for (long allowed = 0;; allowed += 1 + allowed / 40, failures++) {
         rspn_error err;

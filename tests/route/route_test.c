@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/buffer.h"
+#include "base/numeric.h"
 #include "cluster/cluster.h"
 #include "route/router.h"
 #include "support.h"
@@ -185,7 +186,54 @@ TEST(a_healthy_tree_pools_to_one_cell_for_each_pod)
     assert_int_equal(pools->cell_count, 128 + 4 + 1);
 }
 
-RUN(CASE(a_transfer_crosses_what_it_really_would),
+/* 96 leaves in 12 pods. Each has lost its cable to some spine, so there are over 64 searches. */
+static const rspn_graph *damaged_tree(const char *more_faults)
+{
+    const char *faults = more_faults;
+    for (int leaf = 0; leaf < 96; leaf++)
+        faults = text("{link: [leaf%d, spine%d], down: true}, %s", leaf, leaf / 8 * 8 + leaf % 7,
+                      faults);
+    return cluster_of(
+               text(
+                   "{nodes: {type: dgx-h100, count: 96}, fabric: {switch_ports: 16}, faults: [%s]}",
+                   faults))
+        ->graph;
+}
+
+/* Each cell is one further from a leaf than its nearest neighbour is. */
+TEST(distances_hold_on_a_damaged_tree)
+{
+    rspn_pools *pools = rspn_pools_new(arena, damaged_tree("{switch: 'core[0-20]', down: true}"));
+    for (int leaf = 95; leaf >= 0; leaf--) {
+        rspn_compass compass = rspn_compass_to(pools, leaf * 37 % 96);
+        for (int cell = 0; cell < pools->cell_count; cell++) {
+            int nearest = RSPN_UNREACHABLE - 1;
+            for (int i = pools->pool_starts[cell]; i < pools->pool_starts[cell + 1]; i++)
+                nearest =
+                    rspn_min(nearest, rspn_compass_distance(compass, pools->pools.items[i].to));
+            assert_int_equal(rspn_compass_distance(compass, cell),
+                             cell == compass.cell ? 0 : nearest + 1);
+        }
+    }
+}
+
+TEST(only_a_lightly_damaged_tree_pools_by_pod)
+{
+    const rspn_pools *pods = rspn_pools_by_pod(arena, damaged_tree(""));
+    assert_int_equal(pods->cell_count, 96 + 12 + 1);
+    assert_near(pods->pools.items[pods->pool_starts[0]].bytes_per_s, 7 * 50e9, 0);
+    assert_null(rspn_pools_by_pod(
+        arena,
+        damaged_tree("{link: [leaf0, spine1], down: true}, {link: [leaf0, spine2], down: true}")));
+    assert_null(rspn_pools_by_pod(
+        arena,
+        cluster_of(
+            "{nodes: {type: dgx-h100, count: 96}, fabric: {kind: dragonfly, switch_ports: 16}}")
+            ->graph));
+}
+
+RUN(CASE(distances_hold_on_a_damaged_tree), CASE(only_a_lightly_damaged_tree_pools_by_pod),
+    CASE(a_transfer_crosses_what_it_really_would),
     CASE(traffic_changes_rail_over_nvlink_when_it_must),
     CASE(nics_may_be_cabled_back_to_back_or_twice),
     CASE(static_and_adaptive_routing_carry_any_shift_and_ecmp_collides),

@@ -113,6 +113,9 @@ TEST(random_steps_add_up_and_the_short_cuts_change_nothing)
         assert_between(time.perfect_network_s, (time.compute_s + time.bubble_s) * (1 - 1e-9),
                        time.step_s);
         assert_near(plain.jobs[0].step_s, time.step_s, 1e-6);
+        assert_near(plain.jobs[0].network_busy_s, time.network_busy_s, 1e-6);
+        assert_near(run(arena, cluster, &job, (rspn_step_options){.unfolded = true}).jobs[0].step_s,
+                    time.step_s, 1e-9);
         folded += quick.lanes_run < plain.lanes_run;
     }
     assert_between(folded, 15, 60);
@@ -133,6 +136,51 @@ TEST(a_regular_job_folds_to_a_lane_a_stage)
                          &job, (rspn_step_options){0})
                          .lanes_run,
                      8);
+}
+
+/* Here the stages' all-to-alls keep delaying each other, and rounding alone would move the step by
+ * nearly 1%. */
+TEST(folding_changes_nothing_where_contention_is_chaotic)
+{
+    const rspn_cluster *cluster = cluster_of(
+        "{nodes: {type: dgx-h100, count: 256}, fabric: {kind: fat-tree, oversubscription: 7}}");
+    const rspn_job *job =
+        job_of("{model: deepseek-v3, parallel: {tp: 1, pp: 16, dp: 128, ep: 64, schedule: "
+               "zero-bubble, ep_overlap: true, imbalance: 1.1}, "
+               "batch: {global: 15360, sequence: 4096}, precision: fp8, recompute: full, "
+               "framework: {name: megatron, fused_dispatch: true}}");
+    double steps_s[2];
+    for (int plain = 0; plain < 2; plain++) {
+        rspn_simulate_options options = RSPN_SIMULATE_OPTIONS_INIT;
+        options.no_advice = true;
+        options.no_fold = plain;
+        rspn_result *result = NULL;
+        rspn_error err;
+        assert_done(rspn_simulate(cluster, &job, 1, &options, &result, &err) == RSPN_OK, err);
+        steps_s[plain] = number(kept(result), "jobs[0].step_s");
+    }
+    assert_near(steps_s[0], steps_s[1], 1e-9);
+}
+
+TEST(a_large_fabric_with_scattered_faults_is_blurred)
+{
+    const char *faults = "";
+    for (int leaf = 0; leaf < 512; leaf += 3)
+        faults = text("%s{link: [leaf%d, spine%d], down: true}, ", faults, leaf,
+                      leaf / 64 * 64 + leaf / 3 % 64);
+    const rspn_cluster *cluster = cluster_of(
+        text("{nodes: {type: dgx-h100, count: 4096}, fabric: {switch_ports: 128}, faults: [%s]}",
+             faults));
+    int gpus[64];
+    for (int i = 0; i < RSPN_COUNT(gpus); i++)
+        gpus[i] = i / 8 * 4000 + i % 8;
+    rspn_placed_job job = {
+        job_of(MODEL "parallel: {tp: 8, pp: 1, dp: 8}\nbatch: {global: 8}")->spec, gpus};
+    rspn_step_outcome quick = run(arena, cluster, &job, (rspn_step_options){0});
+    rspn_step_outcome plain = run(arena, cluster, &job, (rspn_step_options){.unfolded = true});
+    assert_true(quick.blurred && !plain.blurred);
+    assert_true(quick.ledger->capacities.count < plain.ledger->capacities.count / 4);
+    assert_near(quick.jobs[0].step_s, plain.jobs[0].step_s, 1e-3);
 }
 
 static const rspn_result *side_by_side(const rspn_cluster *cluster, const char *first,
@@ -161,4 +209,6 @@ TEST(jobs_contend_only_where_they_meet)
 
 RUN(CASE(pipeline_sends_show_in_the_link_loads), CASE(a_slow_part_is_felt_and_named),
     CASE(random_steps_add_up_and_the_short_cuts_change_nothing),
-    CASE(a_regular_job_folds_to_a_lane_a_stage), CASE(jobs_contend_only_where_they_meet))
+    CASE(a_regular_job_folds_to_a_lane_a_stage),
+    CASE(folding_changes_nothing_where_contention_is_chaotic),
+    CASE(a_large_fabric_with_scattered_faults_is_blurred), CASE(jobs_contend_only_where_they_meet))
