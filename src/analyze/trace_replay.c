@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "analyze/match.h"
+#include "analyze/trace_files.h"
 #include "analyze/trace_lanes.h"
-#include "base/folder.h"
 #include "base/label.h"
 #include "base/numeric.h"
 #include "catalog/gpu_name.h"
@@ -85,22 +85,16 @@ static bool settle(rspn_arena *arena, const request *asked, const rspn_trace *tr
 
 static bool play(const request *asked, played *out, rspn_error *err)
 {
-    rspn_capture capture;
-    if (!rspn_capture_read(out->arena, out->path, NULL, &capture, err))
+    if (!rspn_trace_read(out->arena, out->path, "`profile` and `calibrate` read that", &out->trace,
+                         err))
         return false;
-    if (capture.trace == NULL)
-        return rspn_fail(err, "wrong-file", RSPN_NOWHERE,
-                         "`%.300s` is %s output, and no PyTorch profiler trace" RSPN_HELP
-                         "`profile` and `calibrate` read that",
-                         out->path, capture.format);
-    out->trace = capture.trace;
-    out->steps = rspn_max(1, capture.trace->steps.count);
+    out->steps = rspn_max(1, out->trace->steps.count);
     rspn_step_options options = {.seed = asked->options.seed,
                                  .exact = asked->options.exact,
                                  .steps = 1,
                                  .timeline = asked->options.timeline};
-    return settle(out->arena, asked, capture.trace, &out->setting, err) &&
-           rspn_replay_build(out->arena, capture.trace, out->setting, &out->replay, err) &&
+    return settle(out->arena, asked, out->trace, &out->setting, err) &&
+           rspn_replay_build(out->arena, out->trace, out->setting, &out->replay, err) &&
            rspn_step_run(out->arena, asked->cluster->graph, &out->replay.lanes, 1, options,
                          &out->outcome, err);
 }
@@ -194,14 +188,8 @@ static bool replay(const rspn_answer *answer, const void *context, rspn_error *e
 {
     const request *asked = context;
     rspn_paths paths;
-    if (!rspn_files_at(answer->scratch, asked->path, (const char *[]){".json", ".json.gz", NULL},
-                       &paths, err))
+    if (!rspn_trace_files(answer->scratch, asked->path, &paths, err))
         return false;
-    if (paths.count < 1)
-        return rspn_fail(err, "no-trace", RSPN_NOWHERE,
-                         "the folder `%.300s` holds no .json or .json.gz file" RSPN_HELP
-                         "give the folder that the traces themselves are in",
-                         asked->path);
     played slowest = {0};
     for (int i = 0; i < paths.count; i++) {
         played one = {.arena = rspn_arena_child(answer->scratch), .path = paths.items[i]};

@@ -35,6 +35,9 @@ typedef enum {
     GROUP_DESCRIPTION,
     GROUP_SIZE,
     GROUP_RANKS,
+    SEQUENCE,
+    SOURCE,
+    DESTINATION,
     INPUT_TYPE,
     FIELD_COUNT,
 } field;
@@ -58,6 +61,9 @@ static const char *const keys[FIELD_COUNT] = {"ph",
                                               "Process Group Description",
                                               "Group size",
                                               "Process Group Ranks",
+                                              "Seq",
+                                              "Src Rank",
+                                              "Dst Rank",
                                               "Input type"};
 
 typedef struct {
@@ -68,7 +74,9 @@ typedef struct {
     long double origin_us; /* times since 1970 have more digits than a double */
     char fields[FIELD_COUNT][RSPN_LONGEST_JSON_TEXT + 1]; /* of the current event */
     double tensor_elements, shape_elements;               /* of its "Input Dims" */
+    uint64_t grid;
     rspn_names labels;
+    rspn_map kernel_names;
     int listed_device;
     const char *device_names[MOST_DEVICES];
     int device_kernels[MOST_DEVICES];
@@ -99,6 +107,8 @@ static void read_header(reader *in, const rspn_json_path *path, const char *text
     rspn_arena *arena = in->from->arena;
     if (path->depth == 1 && rspn_json_at(path, 0, "host_name")) {
         in->trace->host = rspn_scan_keep(arena, text, strlen(text));
+    } else if (path->depth == 1 && rspn_json_at(path, 0, "traceName")) {
+        in->trace->saved_as = rspn_scan_keep(arena, text, strlen(text));
     } else if (path->depth == 2 && rspn_json_at(path, 0, "distributedInfo")) {
         if (rspn_json_at(path, 1, "rank"))
             in->trace->rank = rspn_scan_count(text);
@@ -126,6 +136,8 @@ static void on_scalar(void *context, const rspn_json_path *path, const char *tex
         const char *key = path->keys[depth + 1];
         if (path->depth > depth + 2 && strcasecmp(key, "Input Dims") == 0)
             in->tensor_elements = fmin(1e18, fabs(in->tensor_elements) * rspn_scan_amount(text));
+        else if (strcmp(key, "grid") == 0)
+            in->grid = rspn_hash_text(rspn_hash(in->grid, 0), text);
         else
             keep_field(in, FIRST_ARGUMENT, FIELD_COUNT, key, text);
     }
@@ -150,6 +162,21 @@ static int stride_of(const char *ranks)
     return first != RSPN_NONE && second > first ? second - first : 0;
 }
 
+/* RSPN_NONE unless the ranks are evenly spaced. PyTorch cuts a long list short with "...". */
+static int first_of(const char *ranks)
+{
+    int first = rspn_scan_count(rspn_scan_after(ranks, "["));
+    int stride = stride_of(ranks);
+    int rank = first;
+    for (const char *at = rspn_scan_after(ranks, ","); rspn_scan_count(at) != RSPN_NONE;
+         at = rspn_scan_after(at, ",")) {
+        rank += stride;
+        if (rspn_scan_count(at) != rank)
+            return RSPN_NONE;
+    }
+    return first;
+}
+
 static rspn_torch_message message_of(reader *in)
 {
     if (*in->fields[COLLECTIVE] == '\0')
@@ -163,6 +190,9 @@ static rspn_torch_message message_of(reader *in)
         .group_description = label_of(in, in->fields[GROUP_DESCRIPTION]),
         .group_size = rspn_scan_count(in->fields[GROUP_SIZE]),
         .group_stride = stride_of(in->fields[GROUP_RANKS]),
+        .group_first = first_of(in->fields[GROUP_RANKS]),
+        .peer = rspn_scan_count(in->fields[*in->fields[SOURCE] != '\0' ? SOURCE : DESTINATION]),
+        .sequence = rspn_hash_text(0, in->fields[SEQUENCE]),
     };
 }
 
@@ -191,6 +221,18 @@ static double duration_s(const reader *in)
     return rspn_scan_amount(in->fields[DURATION]) / 1e6;
 }
 
+static int name_kernel(reader *in)
+{
+    const char *name = in->fields[NAME];
+    int fresh = in->trace->kernel_names.count;
+    int index =
+        rspn_map_intern(in->from->scratch, &in->kernel_names, rspn_hash_text(0, name), fresh);
+    if (index == fresh)
+        RSPN_PUSH(in->from->arena, in->trace->kernel_names,
+                  rspn_scan_keep(in->from->arena, name, strlen(name)));
+    return index;
+}
+
 static void add_kernel(reader *in, const rspn_torch_call *span)
 {
     int device = rspn_scan_count(in->fields[DEVICE]);
@@ -200,14 +242,19 @@ static void add_kernel(reader *in, const rspn_torch_call *span)
         .device = device >= 0 && device < MOST_DEVICES ? device : 0,
         .stream = rspn_scan_count(in->fields[*in->fields[STREAM] != '\0' ? STREAM : THREAD]),
         .collective = RSPN_NONE,
-        .arithmetic = rspn_torch_kernel_multiplies(in->fields[NAME])};
+        .arithmetic = rspn_torch_kernel_multiplies(in->fields[NAME]),
+        .name = name_kernel(in),
+        .peer = RSPN_NONE,
+        .grid = in->grid};
+    uint64_t correlation = rspn_hash_text(0, in->fields[CORRELATION]);
+    RSPN_PUSH(in->from->scratch, in->events.correlations, correlation);
     rspn_torch_transfer transfer = {.kernel = in->trace->kernels.count};
     in->device_kernels[kernel.device]++;
     RSPN_PUSH(in->from->arena, in->trace->kernels, kernel);
     transfer.name = rspn_torch_kernel_op(in->fields[NAME], &transfer.nccl);
     if (transfer.name == NULL)
         return;
-    transfer.correlation = rspn_hash_text(0, in->fields[CORRELATION]);
+    transfer.correlation = correlation;
     transfer.external_id = span->external_id;
     transfer.message = message_of(in);
     RSPN_PUSH(in->from->scratch, in->events.transfers, transfer);
@@ -247,18 +294,23 @@ static bool end_event(reader *in, rspn_place place, rspn_error *err)
     if (strcmp(in->fields[PHASE], "X") != 0)
         return true;
     if (in->trace->kernels.count + in->trace->steps.count + events->launches.count +
-            events->described.count + events->annotated.count >=
+            events->described.count + events->annotated.count + in->trace->spans.count >=
         RSPN_MOST_TRACE_RECORDS)
         return rspn_fail(err, "over-limit", place,
                          "more than the limit of %d kernels, launches and calls" RSPN_HELP
                          "profile fewer steps",
                          RSPN_MOST_TRACE_RECORDS);
+    rspn_activity activity = rspn_torch_activity(in->fields[CATEGORY], in->fields[NAME]);
     if (strcasecmp(in->fields[CATEGORY], "kernel") == 0) {
         if (!read_times(in, &span))
             return rspn_fail(err, "bad-event", place,
                              "the kernel that ends here needs a number for `ts`, and one of 0 or "
                              "more for `dur`");
         add_kernel(in, &span);
+    } else if (activity != RSPN_IDLING) {
+        if (read_times(in, &span))
+            RSPN_PUSH(in->from->arena, in->trace->spans,
+                      (rspn_traced_span){span.start_s, duration_s(in), activity});
     } else if (!rspn_scan_starts(in->fields[CATEGORY], "gpu_")) {
         add_cpu_event(in, span);
     }
@@ -279,6 +331,7 @@ static bool on_close(void *context, const rspn_json_path *path, rspn_error *err)
     for (int i = 0; i < FIELD_COUNT; i++)
         *in->fields[i] = '\0';
     in->shape_elements = 0;
+    in->grid = 0;
     return done;
 }
 
@@ -306,8 +359,12 @@ static void put_in_order(rspn_trace *trace)
     qsort(trace->kernels.items, (size_t)trace->kernels.count, sizeof(rspn_kernel),
           kernels_by_start);
     double first_s = trace->kernels.items[0].start_s;
-    for (int i = 0; i < trace->kernels.count; i++)
+    for (int i = 0; i < trace->kernels.count; i++) {
         trace->kernels.items[i].start_s -= first_s;
+        trace->kernels.items[i].launch_s -= first_s;
+    }
+    for (int i = 0; i < trace->spans.count; i++)
+        trace->spans.items[i].start_s -= first_s;
     for (int i = 0; i < trace->steps.count; i++)
         trace->steps.items[i].start_s -= first_s;
 }
@@ -340,6 +397,7 @@ bool rspn_kineto_read(rspn_reading *from, rspn_capture *capture, rspn_error *err
                           .rank = RSPN_NONE,
                           .device_name = "",
                           .host = "",
+                          .saved_as = "",
                           .nccl_version = ""};
     reader in = {.from = from, .trace = trace, .tensor_elements = -1};
     rspn_json_reader json = {.scalar = on_scalar, .close = on_close, .context = &in};

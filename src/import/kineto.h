@@ -14,7 +14,9 @@ typedef struct {
     const char *name; /* from rspn_torch_op_name; NULL if it says nothing */
     double input_bytes, output_bytes;
     const char *group, *group_description;
-    int group_size, group_stride;
+    int group_size, group_stride, group_first;
+    int peer;
+    uint64_t sequence;
 } rspn_torch_message;
 
 /* On the CPU. Ids are hashes of their text, and 0 if absent. */
@@ -44,16 +46,20 @@ typedef struct {
     rspn_torch_calls annotated; /* nccl:OP, with the shapes of its input at best */
     RSPN_VEC(rspn_torch_launch) launches;
     RSPN_VEC(rspn_torch_transfer) transfers;
+    RSPN_VEC(uint64_t) correlations; /* by kernel */
     int process_groups;
 } rspn_torch_events;
 
-/* kineto_link.c. Gives each communication kernel its collective. */
+/* kineto_link.c. Gives each kernel its launch, and each that communicates its collective. */
 void rspn_torch_link(rspn_arena *arena, rspn_arena *scratch, rspn_torch_events *events,
                      rspn_trace *trace);
 
 /* kineto_names.c */
 const char *rspn_torch_op_name(const char *text); /* "unknown" if it names none */
 int rspn_torch_type_bytes(const char *name);      /* 0 if unknown */
+
+/* Of an event that is no kernel; RSPN_IDLING if it is nothing of note. */
+rspn_activity rspn_torch_activity(const char *category, const char *name);
 
 bool rspn_torch_kernel_multiplies(const char *name);
 

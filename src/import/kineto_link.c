@@ -74,6 +74,7 @@ static rspn_traced_collective describe(const rspn_torch_transfer *transfer,
         .group_description = message->group_description != NULL ? message->group_description : "",
         .group_size = message->group_size > 0 ? message->group_size : only_group_size,
         .group_stride = message->group_stride,
+        .group_first = message->group_stride > 0 ? message->group_first : RSPN_NONE,
     };
     int op = rspn_word_find(collective.name, rspn_op_names);
     if (strcmp(collective.name, "send") == 0 || strcmp(collective.name, "recv") == 0)
@@ -106,16 +107,18 @@ static int intern(rspn_arena *arena, rspn_arena *scratch, rspn_map *known, rspn_
     return index;
 }
 
-/* From a communication kernel's correlation id to its launch. */
-static rspn_map index_launches(rspn_arena *scratch, const rspn_torch_events *events)
+/* Times each kernel's launch. The map is from a correlation id to its launch. */
+static rspn_map link_launches(rspn_arena *scratch, const rspn_torch_events *events,
+                              const rspn_trace *trace)
 {
-    rspn_map wanted = {0};
     rspn_map launches = {0};
-    for (int i = 0; i < events->transfers.count; i++)
-        rspn_map_intern(scratch, &wanted, events->transfers.items[i].correlation, i);
     for (int i = 0; i < events->launches.count; i++)
-        if (rspn_map_find(&wanted, events->launches.items[i].correlation) != RSPN_NONE)
-            rspn_map_intern(scratch, &launches, events->launches.items[i].correlation, i);
+        rspn_map_intern(scratch, &launches, events->launches.items[i].correlation, i);
+    for (int i = 0; i < trace->kernels.count; i++) {
+        int found = rspn_map_find(&launches, events->correlations.items[i]);
+        trace->kernels.items[i].launch_s =
+            found != RSPN_NONE ? events->launches.items[found].start_s : NAN;
+    }
     return launches;
 }
 
@@ -124,7 +127,7 @@ void rspn_torch_link(rspn_arena *arena, rspn_arena *scratch, rspn_torch_events *
 {
     call_index indices[] = {index_calls(scratch, &events->described),
                             index_calls(scratch, &events->annotated)};
-    rspn_map launches = index_launches(scratch, events);
+    rspn_map launches = link_launches(scratch, events, trace);
     rspn_map known = {0};
     for (int i = 0; i < events->transfers.count; i++) {
         const rspn_torch_transfer *transfer = &events->transfers.items[i];
@@ -137,7 +140,10 @@ void rspn_torch_link(rspn_arena *arena, rspn_arena *scratch, rspn_torch_events *
             message = call != NULL ? &call->message : message;
         }
         int only_group_size = transfer->nccl && events->process_groups == 1 ? trace->world_size : 0;
-        trace->kernels.items[transfer->kernel].collective =
+        rspn_kernel *kernel = &trace->kernels.items[transfer->kernel];
+        kernel->sequence = message->sequence;
+        kernel->peer = message->group != NULL ? message->peer : RSPN_NONE;
+        kernel->collective =
             intern(arena, scratch, &known, trace, describe(transfer, message, only_group_size));
     }
 }

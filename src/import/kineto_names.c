@@ -72,6 +72,27 @@ bool rspn_torch_kernel_multiplies(const char *name)
     return false;
 }
 
+/* Older releases call the categories Memcpy and Memset. A collection shows as "Python GC" where
+ * the profiler records those, and a call of gc.collect where it records stacks. */
+rspn_activity rspn_torch_activity(const char *category, const char *name)
+{
+    if (rspn_scan_has(category, "emcpy") || rspn_scan_has(category, "emset")) {
+        if (rspn_scan_has(name, "HtoD"))
+            return RSPN_COPYING_IN;
+        return rspn_scan_has(name, "DtoH") ? RSPN_IDLING : RSPN_COMPUTING;
+    }
+    if (rspn_scan_starts(category, "gpu_"))
+        return RSPN_IDLING;
+    if (rspn_scan_starts(name, "gloo:"))
+        return RSPN_COMMUNICATING;
+    if (rspn_scan_starts(name, "enumerate(DataLoader)#") ||
+        rspn_scan_starts(name, "enumerate(DataPipe)#"))
+        return RSPN_LOADING;
+    return strcmp(name, "Python GC") == 0 || strcmp(name, "<built-in function collect>") == 0
+               ? RSPN_COLLECTING
+               : RSPN_IDLING;
+}
+
 /* Metadata has the names of ScalarType, and recorded shapes those of C++. */
 int rspn_torch_type_bytes(const char *name)
 {

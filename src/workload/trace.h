@@ -2,15 +2,40 @@
 #ifndef RSPN_WORKLOAD_TRACE_H
 #define RSPN_WORKLOAD_TRACE_H
 
+#include <stdint.h>
+
 #include "collective/op.h"
 
 /* Times are from the start of the first kernel. */
 typedef struct {
     double start_s, duration_s;
     int device, stream;
-    int collective;  /* an index into the trace's collectives; RSPN_NONE for compute */
-    bool arithmetic; /* by its name, a matmul, a convolution or attention */
+    int collective;    /* an index into the trace's collectives; RSPN_NONE for compute */
+    bool arithmetic;   /* by its name, a matmul, a convolution or attention */
+    int name;          /* an index into the trace's kernel_names */
+    int peer;          /* of a send or a receive; RSPN_NONE if not given */
+    double launch_s;   /* when the host launched it; NAN if not given */
+    uint64_t grid;     /* a hash of its grid's dimensions */
+    uint64_t sequence; /* a hash of a collective's number within its group; 0 if not given */
 } rspn_kernel;
+
+/* What a GPU is doing or waiting for. Where several hold, the first counts. */
+typedef enum {
+    RSPN_COMPUTING,
+    RSPN_COMMUNICATING,
+    RSPN_COPYING_IN, /* from the host's memory */
+    RSPN_COLLECTING, /* Python's garbage */
+    RSPN_LOADING,    /* the host waits for a DataLoader */
+    RSPN_IDLING,
+    RSPN_ACTIVITIES
+} rspn_activity;
+
+/* An activity other than a kernel. Copies within a GPU count as computing, and Gloo's collectives
+ * on the host as communicating. */
+typedef struct {
+    double start_s, duration_s;
+    rspn_activity activity;
+} rspn_traced_span;
 
 /* What all the communication kernels of one op, size and group have in common. */
 typedef struct {
@@ -26,6 +51,7 @@ typedef struct {
     const char *group_description;
     int group_size;
     int group_stride; /* between its first two ranks */
+    int group_first;  /* RSPN_NONE unless its ranks are listed, and evenly spaced */
 } rspn_traced_collective;
 
 /* As the CPU saw it, so the first may start before 0. */
@@ -41,9 +67,12 @@ typedef struct {
     int device;  /* the one with most kernels */
     int devices; /* that ran any */
     const char *device_name, *host, *nccl_version;
+    const char *saved_as;             /* the path that the profiler wrote to */
     RSPN_VEC(rspn_traced_step) steps; /* by start */
     RSPN_VEC(rspn_kernel) kernels;    /* by start */
     RSPN_VEC(rspn_traced_collective) collectives;
+    RSPN_VEC(rspn_traced_span) spans;
+    RSPN_VEC(const char *) kernel_names;
 } rspn_trace;
 
 #endif
