@@ -1,8 +1,8 @@
 """A made-up training job, with planted faults, written as PyTorch's profiler would trace it.
 
-Each rank has a host that launches, a stream that computes, and one that reduces gradients beside it.
-A collective starts on each rank when that is ready, and ends on all a transfer after the last.
-Times are in microseconds.
+Each rank has a host that launches, a stream that computes, and one that reduces gradients. A
+collective starts on each rank when that is ready, and ends on all a transfer after the last. Times
+are in microseconds.
 """
 
 from __future__ import annotations

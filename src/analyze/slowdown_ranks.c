@@ -162,7 +162,8 @@ static void find_turns(const rspn_study *study, const yardstick *by, rspn_slowdo
     latest *now = RSPN_NEW(study->arena, latest, steps);
     double usual_s = find_latest(study, RSPN_BEFORE, &(yardstick){0}, before);
     double cost_s = find_latest(study, RSPN_NOW, by, now) - usual_s;
-    if (cost_s <= fmax(TURNS_SHARE * found->change_s, by->least_s))
+    /* The turns themselves swell every rank's variance, so the noise is the baseline's alone. */
+    if (cost_s <= fmax(TURNS_SHARE * found->change_s, SURE_ERRORS * usual_s))
         return;
     double grown_s[RSPN_ACTIVITIES] = {0};
     rspn_rank_record *only = NULL;

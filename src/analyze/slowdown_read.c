@@ -7,8 +7,9 @@
 #include "base/numeric.h"
 
 #define FOR_BENCHMARKS                                                                             \
-    "--baseline compares traces; `railspine profile BEFORE NOW --cluster CLUSTER` sets both runs " \
-    "against what the cluster should reach"
+    "for nccl-tests, `railspine profile BEFORE NOW --cluster CLUSTER` sets both runs against "     \
+    "what "                                                                                        \
+    "the cluster should reach"
 
 typedef struct {
     const rspn_answer *answer;
@@ -163,7 +164,8 @@ bool rspn_study_read(const rspn_answer *answer, rspn_study *study, rspn_era era,
 {
     reading in = {.answer = answer, .study = study, .era = era, .side = &study->sides[era]};
     in.side->path = path;
-    if (!rspn_trace_files(study->arena, path, &in.side->files, err) || !read_ranks(&in, err))
+    if (!rspn_trace_files(study->arena, path, FOR_BENCHMARKS, &in.side->files, err) ||
+        !read_ranks(&in, err))
         return false;
     put_ranks_in_order(study->arena, in.side);
     warn_of(&in, &in.repeated, "rank-repeated",

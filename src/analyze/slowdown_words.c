@@ -185,9 +185,10 @@ static const char *locate_transfers(const teller *tell, const rspn_ints *members
     rspn_ints shared = slow_members(tell, tell->found->slow_groups.count);
     if (shared.count > 0 && shared.count < members->count)
         return rspn_arena_printf(tell->arena, " Each slow group has %s.", placed(tell, &shared));
-    return *rspn_rank_numbered(tell->now, members->items[0])->host == '\0'
-               ? " Without hosts, NVLink cannot be told from the fabric."
-               : "";
+    bool unknown = false;
+    RSPN_EACH_OF (const int, rank, *members)
+        unknown |= *rspn_rank_numbered(tell->now, *rank)->host == '\0';
+    return unknown ? " Without hosts, NVLink cannot be told from the fabric." : "";
 }
 
 static telling tell_transfers(const teller *tell)

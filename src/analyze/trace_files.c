@@ -3,15 +3,16 @@
 #include "import/capture.h"
 #include "import/scan.h"
 
-bool rspn_trace_files(rspn_arena *arena, const char *path, rspn_paths *out, rspn_error *err)
+bool rspn_trace_files(rspn_arena *arena, const char *path, const char *help, rspn_paths *out,
+                      rspn_error *err)
 {
     if (!rspn_files_at(arena, path, (const char *[]){".json", ".json.gz", NULL}, out, err))
         return false;
     return out->count > 0 ||
            rspn_fail(err, "no-trace", RSPN_NOWHERE,
                      "the folder `%.300s` holds no .json or .json.gz file" RSPN_HELP
-                     "give the folder that the traces themselves are in",
-                     path);
+                     "give the folder that the traces themselves are in%s%s",
+                     path, *help != '\0' ? "; " : "", help);
 }
 
 bool rspn_trace_read(rspn_arena *arena, const char *path, const char *help, const rspn_trace **out,

@@ -5,8 +5,10 @@
 #include "base/folder.h"
 #include "workload/trace.h"
 
-/* The path itself, or the traces in that folder, of which there must be one. */
-bool rspn_trace_files(rspn_arena *arena, const char *path, rspn_paths *out, rspn_error *err);
+/* The path itself, or the traces in that folder, of which there must be one; if not, the help
+ * is added to the error's. */
+bool rspn_trace_files(rspn_arena *arena, const char *path, const char *help, rspn_paths *out,
+                      rspn_error *err);
 
 /* A measurement of another kind is the error `wrong-file`, with this help. */
 bool rspn_trace_read(rspn_arena *arena, const char *path, const char *help, const rspn_trace **out,

@@ -1,5 +1,6 @@
 /* `simulate --trace`. Each rank's trace is replayed by itself, since it holds its waits for the
  * others already, and the slowest is reported. */
+#include <assert.h>
 #include <math.h>
 
 #include "analyze/match.h"
@@ -188,8 +189,9 @@ static bool replay(const rspn_answer *answer, const void *context, rspn_error *e
 {
     const request *asked = context;
     rspn_paths paths;
-    if (!rspn_trace_files(answer->scratch, asked->path, &paths, err))
+    if (!rspn_trace_files(answer->scratch, asked->path, "", &paths, err))
         return false;
+    assert(paths.count > 0);
     played slowest = {0};
     for (int i = 0; i < paths.count; i++) {
         played one = {.arena = rspn_arena_child(answer->scratch), .path = paths.items[i]};

@@ -46,19 +46,18 @@ static void list_launches(rspn_arena *arena, const rspn_trace *trace, rspn_gpu_s
 {
     const rspn_kernel *end = trace->kernels.items + trace->kernels.count;
     rspn_map streams = {0};
-    rspn_doubles latest_s = {0};
+    double *latest_s = RSPN_NEW(arena, double, trace->kernels.count);
     for (const rspn_kernel *kernel = trace->kernels.items; kernel < end; kernel++)
-        if (!isnan(kernel->launch_s) && rspn_map_intern(arena, &streams, (uint64_t)kernel->stream,
-                                                        latest_s.count) == latest_s.count)
-            RSPN_PUSH(arena, latest_s, -INFINITY);
+        if (!isnan(kernel->launch_s))
+            latest_s[rspn_map_intern(arena, &streams, (uint64_t)kernel->stream, streams.count)] =
+                -INFINITY;
     for (const rspn_kernel *kernel = trace->kernels.items; kernel < end; kernel++) {
         if (kernel->device != trace->device)
             continue;
         int stream = rspn_map_find(&streams, (uint64_t)kernel->stream);
-        double launch_s = kernel->start_s;
-        if (stream != RSPN_NONE && stream < latest_s.count)
-            launch_s = latest_s.items[stream] =
-                isnan(kernel->launch_s) ? latest_s.items[stream] : kernel->launch_s;
+        if (!isnan(kernel->launch_s))
+            latest_s[stream] = kernel->launch_s;
+        double launch_s = stream != RSPN_NONE ? latest_s[stream] : kernel->start_s;
         RSPN_PUSH(arena, out->launches, (rspn_gpu_launch){kernel, launch_s, RSPN_NONE, 0});
     }
     if (out->launches.count > 0)

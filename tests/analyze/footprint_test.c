@@ -27,12 +27,15 @@ static const char *shown(rspn_arena *arena, const rspn_result *result)
  * all-reduce is exposed alone for 2 + 2 and shares 2; the other shares 2 and is alone for 1. */
 TEST(exposed_time_is_shared_and_adds_up)
 {
-    rspn_kernel kernels[] = {{0, 4, 0, 1, RSPN_NONE, false}, {1, 2, 0, 2, RSPN_NONE, false},
-                             {2, 6, 0, 3, 1, false},         {6, 3, 0, 4, 0, false},
-                             {7, 9, 1, 1, RSPN_NONE, false}, {10, 2, 0, 3, 1, false}};
+    rspn_kernel kernels[] = {{0, 4, .collective = RSPN_NONE},
+                             {1, 2, .collective = RSPN_NONE},
+                             {2, 6, .collective = 1},
+                             {6, 3, .collective = 0},
+                             {7, 9, .device = 1, .collective = RSPN_NONE},
+                             {10, 2, .collective = 1}};
     rspn_traced_collective collectives[] = {
         {.name = "dispatch", .group = "", .group_description = ""},
-        {"all_reduce", true, RSPN_ALL_REDUCE, true, 8e9, 8e9, "0", "data", 4, 1}};
+        {"all_reduce", true, RSPN_ALL_REDUCE, true, 8e9, 8e9, "0", "data", 4, 1, 0}};
     rspn_trace trace = {.devices = 2,
                         .device_name = "",
                         .host = "",

@@ -110,7 +110,8 @@ def main(jobs: int, kinds: tuple[str, ...]) -> int:
         right = misled = 0
         for seed in range(jobs):
             planted, result = trial(name, seed, kinds[seed % len(kinds)])
-            assert abs(sum(part["change_s"] for part in result["parts"]) - result["change_s"]) < 1e-9
+            parts_s = sum(part["change_s"] for part in result["parts"])
+            assert abs(parts_s - result["change_s"]) < 1e-9
             right += is_right(planted, result)
             misled += misleads(planted, result)
             if not is_right(planted, result):

@@ -110,6 +110,14 @@ class Slowdown(unittest.TestCase):
         self.assertAlmostEqual(1e6 * result["now_s"], Run(SLOW_GPU, 0).step_us(), delta=1000)
         self.assertEqual(result["late"], [2])
 
+    def test_a_kernel_without_a_launch_goes_with_the_one_before(self) -> None:
+        self.write(QUIET, replace(QUIET, host_waits=False))
+        self.keep_events("now/*", lambda event: event["cat"] != "cuda_runtime"
+                         or event["args"]["correlation"] % 3 > 0)
+        result = self.ask()
+        self.assertEqual((result["slower"], result["workload_changes"]), (False, []))
+        self.assertAlmostEqual(result["change_us"]["compute"], 0, delta=GEMM_US / 2)
+
     def test_sequence_numbers_match_ranks_whose_steps_are_numbered_apart(self) -> None:
         self.write(QUIET, replace(QUIET, nic={0: 3}))
         path = self.folder / "now/rank1.json"
@@ -268,7 +276,7 @@ class Slowdown(unittest.TestCase):
         (self.folder / "cpu.json").write_text('{"traceEvents": []}')
         (self.folder / "run.txt").write_text(
             "# nThread 1 nGpus 1 minBytes 8 maxBytes 8 step: 2(factor) warmup iters: 5 iters: 20\n"
-            "#  size  count  type  redop  root  time  algbw  busbw #wrong  time algbw busbw #wrong\n"
+            "#  size count type redop root time algbw busbw #wrong  time algbw busbw #wrong\n"
             "  1048576  262144  float  sum  -1  50.0  20.97  36.70  0  50.0  20.97  36.70  0\n")
         self.refused("run.txt --baseline run.txt", "railspine profile BEFORE NOW --cluster")
         self.refused("now --baseline empty", "holds no .json")
