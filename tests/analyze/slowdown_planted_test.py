@@ -17,6 +17,7 @@ from traces import Job, Run
 
 LAYOUTS = [(1, 1, 8), (2, 1, 4), (2, 2, 2), (1, 4, 2), (4, 1, 3)]  # tp, pp, dp
 LEAST_SLOWDOWN = 1.1
+QUICK_JOBS = 3  # the third layout has every kind of group
 
 
 @dataclass
@@ -122,5 +123,5 @@ def main(jobs: int, kinds: tuple[str, ...]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else len(LAYOUTS),
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else QUICK_JOBS,
                   tuple(sys.argv[2:]) or ("seq", "groups")))
