@@ -174,6 +174,12 @@ bool stderr_is_screen(void);
 bool set_conduct(const invocation *call, rspn_error *err);
 void clear_progress(void);
 
+/* baseline.c */
+bool profile_against_baseline(const invocation *call, rspn_result **result, rspn_error *err);
+
+/* import.c. Refuses an --out that is among the result's `files`. */
+bool spares_inputs(const invocation *call, const rspn_result *result, rspn_error *err);
+
 /* messages.c */
 __attribute__((format(printf, 3, 4))) void describe_misuse(rspn_error *err, const char *help,
                                                            const char *format, ...);

@@ -95,7 +95,9 @@ static const struct {
     [FLAG_MERGE] = {"merge", 0, NULL, "take every point from --points, or fail", NULL},
     [FLAG_TASKS] = {"tasks", 0, "N", "the size of the job array (default: 16)", NULL},
     [FLAG_POLICY] = {"policy", 0, "NAME", "best (default), slurm-tree, first-fit or random", NULL},
-    [FLAG_BASELINE] = {"baseline", 0, "NAME", "the policy to set beside it (default: slurm-tree)",
+    [FLAG_BASELINE] = {"baseline", 0, "BEFORE",
+                       "for `profile`, the job's traces from when it was fast; for `place` and "
+                       "`submit`, the policy to set beside it (default: slurm-tree)",
                        NULL},
     [FLAG_FREE] = {"free", 0, "HOSTLIST", "choose only among these nodes", NULL},
     [FLAG_RUNNING] = {"running", 0, "LISTS",

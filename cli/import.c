@@ -36,7 +36,7 @@ static bool refuse_overwriting(const invocation *call, const char *input, rspn_e
 }
 
 /* Files in a folder are known only once they have been read. */
-static bool spares_inputs(const invocation *call, const rspn_result *result, rspn_error *err)
+bool spares_inputs(const invocation *call, const rspn_result *result, rspn_error *err)
 {
     struct stat target;
     bool exists = call->values[FLAG_OUT] != NULL && stat(call->values[FLAG_OUT], &target) == 0;

@@ -23,6 +23,8 @@ static bool read_options(const invocation *call, rspn_profile_options *options, 
 static bool profile(const invocation *call, const rspn_cluster *cluster, rspn_result **result,
                     rspn_error *err)
 {
+    if (call->values[FLAG_BASELINE] != NULL)
+        return profile_against_baseline(call, result, err);
     rspn_profile_options options = RSPN_PROFILE_OPTIONS_INIT;
     return read_options(call, &options, err) &&
            rspn_profile(cluster, call->operands, call->operand_count, &options, result, err) ==
@@ -36,11 +38,12 @@ const command profile_command = {
         "Are these nccl-tests results good, and if not, why? Also NCCL logs and PyTorch traces.",
     .examples = "  railspine profile all_reduce.txt --cluster cluster.yaml\n"
                 "  all_reduce_perf -b 8 -e 8G -f 2 -g 8 | railspine profile -\n"
-                "  railspine profile rank0.pt.trace.json.gz\n",
+                "  railspine profile rank0.pt.trace.json.gz\n"
+                "  railspine profile traces-now/ --baseline traces-before/\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
     .reads_captures = true,
-    .flags = TAKES_RUNS | TAKES(FLAG_CLUSTER),
+    .flags = TAKES_RUNS | TAKES(FLAG_CLUSTER) | TAKES(FLAG_BASELINE),
     .ask = profile,
 };
 

@@ -17,6 +17,7 @@
 #include <railspine/place.h>
 #include <railspine/profile.h>
 #include <railspine/result.h>
+#include <railspine/slowdown.h>
 #include <railspine/sweep.h>
 #include <railspine/text.h>
 #include <railspine/traffic.h>

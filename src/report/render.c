@@ -27,6 +27,7 @@ static const struct {
     {"railspine.gangs/1", rspn_view_gangs, "gangs", NULL},
     {"railspine.replay/1", rspn_view_replay, "policies", NULL},
     {"railspine.profile/1", rspn_view_profile, NULL, rspn_rows_profile},
+    {"railspine.slowdown/1", rspn_view_slowdown, "parts", NULL},
     {"railspine.calibrate/1", rspn_view_calibrate, "constants", NULL},
     {"railspine.import/1", rspn_view_import, NULL, rspn_rows_import},
     {"railspine.check/1", rspn_view_check, NULL, rspn_rows_check},

@@ -26,6 +26,7 @@ void rspn_view_place(const rspn_page *page);
 void rspn_view_gangs(const rspn_page *page);
 void rspn_view_replay(const rspn_page *page);
 void rspn_view_profile(const rspn_page *page);
+void rspn_view_slowdown(const rspn_page *page);
 void rspn_view_calibrate(const rspn_page *page);
 
 /* Every run's rows and every trace's collectives, in one list. */
