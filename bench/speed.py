@@ -71,7 +71,7 @@ def irregular(bench: Bench) -> None:
 
 def folding(bench: Bench) -> None:
     for name, limit in (("dense-16k", 1e-9), ("experts-tapered", 1e-9), ("crowd", 1e-9),
-                        ("damaged-16k", 1e-3), ("damaged-tapered-32k", 1e-3)):
+                        ("damaged-16k", 1e-3), ("blurred-32k", 1e-3)):
         bench.at_most("difference", gap(*bench.time(name, f"{name} --no-fold", rounds=1)), limit)
 
 

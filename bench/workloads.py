@@ -32,7 +32,8 @@ class Workload:
     kind: str = "rail-optimized"
     routing: str = "adaptive"
     oversubscription: int = 1
-    failed: float = 0  # the share of all cables that are down, the NICs' included
+    failed: float = 0  # the share of cables that are down
+    nics_fail: bool = True
     scattered: bool = False
     jobs: int = 1
 
@@ -53,8 +54,7 @@ WORKLOADS = {
     "scattered-16k": replace(DAMAGED, scattered=True),
     "scattered-131k": replace(DAMAGED, gpus=131072, scattered=True),
     "damaged-adaptive-16k": replace(DENSE, failed=0.01),
-    "damaged-tapered-32k": replace(DENSE, gpus=32768, oversubscription=7, failed=0.01,
-                                   scattered=True),
+    "blurred-32k": replace(DENSE, gpus=32768, failed=0.01, nics_fail=False, scattered=True),
     "damaged-adaptive-131k": replace(DENSE, gpus=131072, failed=0.01),
     "experts-16k": EXPERTS,
     "experts-tapered": replace(EXPERTS, gpus=2048, micro_batches=120, ports=64, kind="fat-tree",
@@ -75,11 +75,12 @@ def save(path: Path, content: Json) -> str:
     return str(path)
 
 
-def failures(cluster: str, share: float, rng: random.Random) -> list[Json]:
+def failures(cluster: str, work: Workload, rng: random.Random) -> list[Json]:
     listing = subprocess.check_output([RAILSPINE, "export", cluster, "--to", "cables"], text=True)
     cables = [(f"{row['from']}:{row['from_port']}" if row["from_port"].startswith("nic")
                else row["from"], row["to"]) for row in csv.DictReader(listing.splitlines())]
-    down = Counter(rng.sample(cables, round(share * len(cables))))
+    cables = [ends for ends in cables if work.nics_fail or ":" not in ends[0]]
+    down = Counter(rng.sample(cables, round(work.failed * len(cables))))
     return [{"link": ends, "count": count, "down": True} for ends, count in down.items()]
 
 
@@ -93,7 +94,7 @@ def write(folder: Path, name: str) -> list[str]:
                                 "oversubscription": [work.oversubscription]}}
     files = [save(folder / f"{name}.cluster.json", cluster)]
     if work.failed:
-        save(Path(files[0]), cluster | {"faults": failures(files[0], work.failed, rng)})
+        save(Path(files[0]), cluster | {"faults": failures(files[0], work, rng)})
     if work.scattered:
         rng.shuffle(nodes)
     dp, share = work.gpus // work.jobs // work.tp // work.pp, len(nodes) // work.jobs

@@ -81,6 +81,14 @@ static inline double rspn_without_last_bits(double number, int count)
     return number;
 }
 
+/* Asks for memory that will be needed soon. */
+static inline void rspn_prefetch(const void *start, size_t bytes)
+{
+    enum { LINE_BYTES = 64 };
+    for (size_t at = 0; at < bytes; at += LINE_BYTES)
+        __builtin_prefetch((const char *)start + at);
+}
+
 /* Folds a word into a hash, with the finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
 static inline uint64_t rspn_hash(uint64_t hash, uint64_t word)
 {

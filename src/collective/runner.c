@@ -176,11 +176,38 @@ static bool handle(rspn_runner *runner, int id, int hop, happening what)
     }
 }
 
+static const run *foresee(const rspn_runner *runner, int skipped)
+{
+    int64_t tag = rspn_engine_foresee(runner->engine, skipped);
+    return tag >= 0 ? &runner->runs.items[tag >> (HOP_BITS + HAPPENING_BITS)] : NULL;
+}
+
+int rspn_runner_foresee(const rspn_runner *runner, int skipped)
+{
+    const run *soon = foresee(runner, skipped);
+    return soon != NULL ? soon->tag : RSPN_NONE;
+}
+
+/* Two events ahead the streams, and one ahead the shape that they point to. */
+static void fetch_ahead(const rspn_runner *runner)
+{
+    enum { MOST_FETCHED_USES = 48 };
+    const run *later = foresee(runner, 1);
+    const run *next = foresee(runner, 0);
+    if (later != NULL)
+        __builtin_prefetch(later->streams);
+    if (next != NULL && next->streams != NULL)
+        rspn_prefetch(next->streams->shape.uses,
+                      (size_t)rspn_min(next->streams->shape.count, MOST_FETCHED_USES) *
+                          sizeof(rspn_use));
+}
+
 bool rspn_runner_next(rspn_runner *runner, rspn_completion *completion)
 {
     for (rspn_event event; rspn_engine_next(runner->engine, &event);) {
         int id = (int)(event.tag >> (HOP_BITS + HAPPENING_BITS));
         int hop = (int)(event.tag >> HAPPENING_BITS & ((1 << HOP_BITS) - 1));
+        fetch_ahead(runner);
         runner->runs.items[id].end_s = rspn_larger(runner->runs.items[id].end_s, event.at_s);
         if (handle(runner, id, hop, (happening)(event.tag & ((1 << HAPPENING_BITS) - 1)))) {
             *completion = (rspn_completion){runner->runs.items[id].tag,

@@ -32,6 +32,7 @@ struct rspn_engine {
     rspn_share *share;
     double now_s;
     bool stale;
+    bool woke; /* the last event was a timer */
     unsigned events;
     RSPN_VEC(running) streams; /* by the share's ids */
     rspn_ints positions;       /* of each, in its meter's pile or among the free */
@@ -185,6 +186,7 @@ bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
         double finish_s =
             rspn_lesser(rspn_pile_least(&engine->free), rspn_heap_least(&engine->due));
         double timer_s = rspn_pile_least(&engine->timers);
+        engine->woke = finish_s > instant_s;
         if (finish_s <= instant_s) {
             *event = finish_first(engine);
             return true;
@@ -200,4 +202,12 @@ bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
         else
             engine->now_s = rspn_lesser(finish_s, timer_s);
     }
+}
+
+int64_t rspn_engine_foresee(const rspn_engine *engine, int skipped)
+{
+    if (engine->woke)
+        return rspn_pile_peek(&engine->timers, skipped, RSPN_NONE);
+    int64_t id = rspn_pile_peek(&engine->free, skipped, RSPN_NONE);
+    return id != RSPN_NONE ? engine->streams.items[id].tag : RSPN_NONE;
 }

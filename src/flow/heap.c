@@ -65,6 +65,13 @@ int64_t rspn_pile_pop(rspn_pile *pile)
     return id;
 }
 
+int64_t rspn_pile_peek(const rspn_pile *pile, int skipped, int64_t otherwise)
+{
+    if (pile->count <= skipped)
+        return otherwise;
+    return pile->items[skipped == 0 ? 0 : least_child(pile->items, 1, pile->count)].id;
+}
+
 void rspn_pile_set(rspn_arena *arena, rspn_pile *pile, int *positions, int id, double key)
 {
     int hole = positions[id];

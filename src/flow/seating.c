@@ -9,7 +9,11 @@ enum { FEWEST_SUMMED = 8 };
 
 enum { FEWEST_MEMBERS = 4 };
 
-static const rspn_tenancy VACANT = {RSPN_NONE, RSPN_NONE};
+static void let(rspn_tenancy *tenancy, int stream, int index)
+{
+    tenancy->stream = stream;
+    tenancy->index = index;
+}
 
 static int size_class(int count)
 {
@@ -59,7 +63,7 @@ static int open_link(rspn_seating *seating, int resource, rspn_tenancy sole)
     int index = RSPN_RECYCLE(seating->arena, seating->links, seating->spare_links);
     rspn_link *link = &seating->links.items[index];
     const rspn_seated *user = &seating->streams.items[sole.stream];
-    link->capacity = seating->capacities->items[resource];
+    link->capacity = sole.capacity;
     link->bottleneck = RSPN_NONE;
     link->resource = resource;
     link->weight = 0;
@@ -73,19 +77,22 @@ static int open_link(rspn_seating *seating, int resource, rspn_tenancy sole)
 int rspn_seating_add(rspn_seating *seating, rspn_shape shape, double cap)
 {
     RSPN_RESERVE(seating->arena, seating->tenancies, seating->capacities->count);
-    while (seating->tenancies.count < seating->capacities->count)
-        seating->tenancies.items[seating->tenancies.count++] = VACANT;
+    for (int i = seating->tenancies.count; i < seating->capacities->count; i++)
+        seating->tenancies.items[seating->tenancies.count++] =
+            (rspn_tenancy){RSPN_NONE, RSPN_NONE, seating->capacities->items[i]};
+    for (int i = 0; i < shape.count; i++) /* so that the waits for memory overlap */
+        __builtin_prefetch(&seating->tenancies.items[shape.uses[i].resource]);
     int id = RSPN_RECYCLE(seating->arena, seating->streams, seating->spare_streams);
     seating->streams.items[id] = (rspn_seated){.shape = shape, .bottleneck = RSPN_NONE};
     for (int i = 0; i < shape.count; i++) {
         rspn_use use = shape.uses[i];
-        if (seating->capacities->items[use.resource] < cap * use.weight)
-            cap = seating->capacities->items[use.resource] / use.weight;
         rspn_tenancy *tenancy = &seating->tenancies.items[use.resource];
+        if (tenancy->capacity < cap * use.weight)
+            cap = tenancy->capacity / use.weight;
         if (tenancy->stream != RSPN_NONE)
-            *tenancy = (rspn_tenancy){RSPN_NONE, open_link(seating, use.resource, *tenancy)};
+            let(tenancy, RSPN_NONE, open_link(seating, use.resource, *tenancy));
         if (tenancy->index == RSPN_NONE)
-            *tenancy = (rspn_tenancy){id, i};
+            let(tenancy, id, i);
         else
             take_seat(seating, id, tenancy->index, use.weight);
     }
@@ -110,7 +117,7 @@ void rspn_seating_remove(rspn_seating *seating, int stream)
             seat_at(seating, link, gone.seats[i].position,
                     link->members.items[link->members.count]);
         if (link->members.count == 0) {
-            seating->tenancies.items[link->resource] = VACANT;
+            let(&seating->tenancies.items[link->resource], RSPN_NONE, RSPN_NONE);
             RSPN_PUSH(seating->arena, seating->spare_links, gone.seats[i].link);
             link->load = 0;
         }
@@ -118,7 +125,7 @@ void rspn_seating_remove(rspn_seating *seating, int stream)
     for (int i = 0; gone.seat_count < gone.shape.count && i < gone.shape.count; i++) {
         rspn_tenancy *tenancy = &seating->tenancies.items[gone.shape.uses[i].resource];
         if (tenancy->stream == stream)
-            *tenancy = VACANT;
+            let(tenancy, RSPN_NONE, RSPN_NONE);
     }
     if (gone.seats != NULL)
         RSPN_PUSH(seating->arena, seating->spare_seats[size_class(gone.shape.count)], gone.seats);

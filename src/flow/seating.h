@@ -62,6 +62,7 @@ typedef struct {
 typedef struct {
     int stream; /* the one user; else RSPN_NONE */
     int index;  /* which of that stream's uses this is; else the link, or RSPN_NONE */
+    double capacity;
 } rspn_tenancy;
 
 typedef RSPN_VEC(rspn_seat *) rspn_spare_seats;

@@ -55,6 +55,8 @@ static void push_lane(const rspn_world *world, int *first, int lane)
 static int pop_lane(const rspn_world *world, int *first)
 {
     int lane = *first;
+    const rspn_lane_state *state = &world->lanes.items[lane];
+    rspn_prefetch(state->ports, (size_t)state->program->ports.count * sizeof *state->ports);
     *first = world->lanes.items[lane].next_waiting;
     return lane;
 }
@@ -277,6 +279,28 @@ static void end_transfer(execution *run, rspn_completion done)
     start_entries(run, queue);
 }
 
+static const rspn_queue *foresee(const execution *run, int skipped)
+{
+    int tag = rspn_runner_foresee(run->runner, skipped);
+    return tag >= 0 && tag < run->world->queues.count ? &run->world->queues.items[tag] : NULL;
+}
+
+/* Two events ahead the queue, and one ahead what it points to. */
+static void fetch_ahead(const execution *run)
+{
+    const rspn_queue *later = foresee(run, 1);
+    const rspn_queue *next = foresee(run, 0);
+    if (later != NULL)
+        rspn_prefetch(later, sizeof *later);
+    if (next == NULL)
+        return;
+    rspn_prefetch(next->entries.items,
+                  (size_t)rspn_min(next->entries.count, 2) * sizeof(rspn_entry));
+    __builtin_prefetch(next->prepared);
+    if (next->first_blocked != RSPN_NONE)
+        rspn_prefetch(&run->world->lanes.items[next->first_blocked], sizeof(rspn_lane_state));
+}
+
 /* Strides keep no accounts. */
 static void count_strides(const rspn_world *world, rspn_queue *queue)
 {
@@ -315,6 +339,7 @@ void rspn_world_run(rspn_world *world)
         bool more = rspn_runner_next(run.runner, &done);
         assert(more && "lanes wait for each other");
         (void)more;
+        fetch_ahead(&run);
         if (done.tag >= world->queues.count)
             end_step(&run, done.tag - world->queues.count);
         else
