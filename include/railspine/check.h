@@ -12,7 +12,7 @@ extern "C" {
 typedef struct {
     size_t size;
     const rspn_import_options *merging; /* how captures are joined; may be NULL */
-    const char *against;                /* the planned cabling: a cluster file or a cable list */
+    const char *against;                /* a plan, or an earlier capture (docs/changes.md) */
     const rspn_job *job;                /* to review, and to give each finding a cost */
     uint64_t seed;                      /* of ECMP's hash */
 } rspn_check_options;
@@ -23,7 +23,7 @@ typedef struct {
     }
 
 /* paths are captures, folders of them, and at most one cluster. The result's findings are ranked:
- * errors, then by simulated cost, then by severity. */
+ * errors, then changes since an earlier capture, then by simulated cost, then by severity. */
 rspn_status rspn_check(const char *const *paths, int count, const rspn_check_options *options,
                        rspn_result **out, rspn_error *err);
 

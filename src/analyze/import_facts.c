@@ -51,6 +51,44 @@ static void describe_ports(rspn_arena *arena, rspn_value *facts, const rspn_seen
     }
 }
 
+static void describe_counters(rspn_arena *arena, rspn_value *facts, const rspn_counter_sets *sets)
+{
+    for (int i = 0; i < sets->count; i++) {
+        const rspn_counter_set *set = &sets->items[i];
+        count(arena, facts, set->identity != NULL ? "gpu_readings" : "port_readings", 1);
+        count(arena, facts, "counters_above_zero", 0);
+        for (int k = 0; k < set->counters.count; k++) {
+            const rspn_counter *counter = &set->counters.items[k];
+            count(arena, facts, "counters_above_zero",
+                  counter->value > 0 && counter->symptom != RSPN_TRAFFIC);
+            if (rspn_counter_is_full(counter))
+                count(arena, facts, "counters_saturated", 1);
+        }
+    }
+}
+
+static void add_first(rspn_arena *arena, rspn_value *facts, const char *key, const char *text)
+{
+    if (text != NULL && rspn_value_get(facts, key) == NULL)
+        rspn_add_text(arena, facts, key, text);
+}
+
+static void describe_versions(rspn_arena *arena, rspn_value *facts, const rspn_seen_host *host)
+{
+    for (int i = 0; i < host->versions.count; i++) {
+        const rspn_variable *version = &host->versions.items[i];
+        add_first(arena, facts,
+                  strcmp(version->name, RSPN_GPU_DRIVER) == 0 ? "gpu_driver" : "nccl_version",
+                  version->value);
+    }
+    if (host->gpus.count > 0)
+        add_first(arena, facts, "vbios", host->gpus.items[0].fields[RSPN_GPU_VBIOS]);
+    if (host->drivers.count > 0) {
+        add_first(arena, facts, "nic_driver", host->drivers.items[0].driver);
+        add_first(arena, facts, "nic_firmware", host->drivers.items[0].firmware);
+    }
+}
+
 static void describe_host(rspn_arena *arena, rspn_value *facts, const rspn_seen_host *host,
                           const char *format)
 {
@@ -68,8 +106,9 @@ static void describe_host(rspn_arena *arena, rspn_value *facts, const rspn_seen_
     } else if (host->gpus_listed > 0) {
         count(arena, facts, "gpus", host->gpus_listed);
     }
-    if (host->gpu_name != NULL && rspn_value_get(facts, "gpu") == NULL)
-        rspn_add_text(arena, facts, "gpu", host->gpu_name);
+    add_first(arena, facts, "gpu", host->gpu_name);
+    describe_versions(arena, facts, host);
+    describe_counters(arena, facts, &host->counters);
     describe_ports(arena, facts, host);
     for (int i = 0; i < RSPN_COUNT(counts); i++)
         if (counts[i].count > 0)
@@ -140,6 +179,9 @@ void rspn_describe_equipment(const rspn_answer *answer, rspn_value *facts,
         count(arena, facts, "tables", 1);
         count(arena, facts, "entries", capture->tables.switches.items[i].entries.count);
     }
+    describe_counters(arena, facts, &capture->counters);
+    if (capture->sweep.ports > 0)
+        count(arena, facts, "ports_checked", capture->sweep.ports);
     describe_scheduler(arena, facts, capture);
     if (capture->cluster != NULL)
         rspn_describe_graph(arena, facts, capture->cluster->graph);

@@ -123,8 +123,9 @@ static void report_far(rspn_audit *audit, const rspn_machine *machine, sharing f
 }
 
 /* Through an NVSwitch a pair shows the lesser GPU's links, and in a mesh those between the two. */
-static int links_of(const rspn_machine *machine, int gpu, bool switched)
+int rspn_nvlinks_of(const rspn_machine *machine, int gpu, int most_per_pair)
 {
+    bool switched = most_per_pair >= 6;
     int links = 0;
     for (int peer = 0; peer < machine->gpus; peer++) {
         int pair = rspn_pair_of(machine->seen.matrix, gpu, peer)->nvlinks;
@@ -136,13 +137,12 @@ static int links_of(const rspn_machine *machine, int gpu, bool switched)
 static void check_nvlinks(rspn_audit *audit, const rspn_machine *machine)
 {
     const rspn_reach_matrix *matrix = machine->seen.matrix;
-    bool switched = rspn_most_nvlinks(machine) >= 6;
-    int node = rspn_census_node(audit->census, machine->seen.name);
+    int most_per_pair = rspn_most_nvlinks(machine);
     int most = 0;
     for (int gpu = 0; gpu < matrix->gpus; gpu++)
-        most = rspn_max(most, links_of(machine, gpu, switched));
+        most = rspn_max(most, rspn_nvlinks_of(machine, gpu, most_per_pair));
     for (int gpu = 0; gpu < matrix->gpus; gpu++) {
-        int links = links_of(machine, gpu, switched);
+        int links = rspn_nvlinks_of(machine, gpu, most_per_pair);
         if (links == most)
             continue;
         rspn_flaw *flaw = rspn_flag_host(
@@ -150,12 +150,8 @@ static void check_nvlinks(rspn_audit *audit, const rspn_machine *machine)
             matrix->place,
             "see `nvidia-smi nvlink -s` and the fabric manager's log; reset or replace the GPU",
             "%s has %d NVLinks, and its peers %d", matrix->names[gpu], links, most);
-        if (node != RSPN_NONE && links > 0)
-            rspn_mended_by(
-                audit, flaw,
-                (rspn_mend){RSPN_MEND_NVLINK,
-                            rspn_say(audit, "%s:gpu%d", audit->estate->nodes.items[node].name, gpu),
-                            .bad = (double)links / most});
+        rspn_mended_by(audit, flaw,
+ rspn_gpu_mend(audit, machine, gpu, RSPN_MEND_NVLINK, (double)links / most));
     }
 }
 

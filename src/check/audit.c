@@ -57,6 +57,30 @@ rspn_mend rspn_slow_nic(const rspn_audit *audit, const rspn_machine *machine,
                        .good = good, .bad = bad};
 }
 
+rspn_mend rspn_gpu_mend(const rspn_audit *audit, const rspn_machine *machine, int gpu,
+                        rspn_mend_kind kind, double harm)
+{
+    int node = rspn_census_node(audit->census, machine->seen.name);
+    if (node == RSPN_NONE || gpu == RSPN_NONE || harm <= 0)
+        return (rspn_mend){0};
+    return (rspn_mend){kind, rspn_say(audit, "%s:gpu%d", audit->estate->nodes.items[node].name, gpu),
+                       .bad = harm};
+}
+
+/* The model's MTU is the interface's, which has room for the headers. */
+rspn_mend rspn_mtu_mend(const rspn_audit *audit, int rdma_mtu_bytes)
+{
+    return (rspn_mend){RSPN_MEND_SETTING, "cluster.fabric.mtu", "9000",
+                       .harm = rspn_say(audit, "%d", rdma_mtu_bytes + 128)};
+}
+
+/* The key is the same whichever end of a bundle comes first. */
+uint64_t rspn_mend_key(const rspn_mend *mend)
+{
+    return rspn_hash_text(mend->kind, mend->name) +
+           (mend->kind == RSPN_MEND_BUNDLE ? rspn_hash_text(mend->kind, mend->other) : 0);
+}
+
 double rspn_nic_rate_of(const rspn_audit *audit, const rspn_machine *machine)
 {
     int node = rspn_census_node(audit->census, machine->seen.name);

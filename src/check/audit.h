@@ -16,7 +16,9 @@ typedef enum {
     RSPN_MEND_LEAF,    /* there is a leaf `name`, with uplinks like those of `other` */
     RSPN_MEND_BUNDLE,  /* `count` cables join `name` and `other`, none slower than `good` */
     RSPN_MEND_UPLINKS, /* the uplinks of `name` are `good` times as fast */
-    RSPN_MEND_GPU,     /* `name` computes at full speed */
+    RSPN_MEND_SWITCH,  /* there is a switch `name`, in tier `count` */
+    RSPN_MEND_GPU,     /* `name` is `good` or `bad` times as slow as it could be; by default, once */
+    RSPN_MEND_PCIE,    /* the GPU `name` has only the share `bad` of its PCIe link */
     RSPN_MEND_NVLINK,  /* `name` has only the share `bad` of its NVLink */
     RSPN_MEND_SETTING, /* the key `name` is `other` when mended, and `harm` when not */
 } rspn_mend_kind;
@@ -29,15 +31,22 @@ typedef struct {
     double good, bad;
 } rspn_mend;
 
+typedef RSPN_VEC(rspn_mend) rspn_mends;
+
 typedef struct {
     rspn_severity severity;
     const char *id, *where, *message, *fix;
     rspn_place place;
     rspn_names hosts; /* that all have this fault; `where` is then a device of each, or "" */
-    RSPN_VEC(rspn_mend) mends;
+    rspn_mends mends;
     bool whole_wait; /* its cost is the wait on the network that is left with all else mended */
     bool priced;
     double cost_s;
+    const char *unpriced; /* why it has no cost, if it has mends */
+    bool change;              /* since an earlier capture; its mends undo it */
+    const char *before, *now; /* of a change that has them */
+    bool standing;            /* the earlier capture has it too */
+    bool repeat;              /* a change says the same, so it is not shown */
 } rspn_flaw;
 
 typedef struct {
@@ -93,6 +102,25 @@ double rspn_nic_rate_of(const rspn_audit *audit, const rspn_machine *machine);
 /* The mend for a compute NIC that runs at `bad` and should at `good`. */
 rspn_mend rspn_slow_nic(const rspn_audit *audit, const rspn_machine *machine,
                         const rspn_machine_nic *nic, double good, double bad);
+
+/* For a GPU that computes `slowdown` times as slowly, or has `share` of its PCIe link or NVLinks.
+ * It has no name if the model lacks the GPU. */
+rspn_mend rspn_gpu_mend(const rspn_audit *audit, const rspn_machine *machine, int gpu,
+                        rspn_mend_kind kind, double harm);
+
+rspn_mend rspn_mtu_mend(const rspn_audit *audit, int rdma_mtu_bytes);
+
+/* What an NCCL variable does to the model. It has no name if that is nothing. */
+rspn_mend rspn_variable_mend(const rspn_variable *variable);
+rspn_variable rspn_logged_variable(rspn_arena *arena, const rspn_capture *capture, int index);
+
+/* Equal for two findings' mends of one fault. */
+uint64_t rspn_mend_key(const rspn_mend *mend);
+
+int rspn_nvlinks_of(const rspn_machine *machine, int gpu, int most_per_pair);
+
+/* "leaf0 port 3", or "gpu01 mlx5_4". */
+const char *rspn_end_name(const rspn_audit *audit, const rspn_estate_cable *cable, int side);
 
 /* A switch's cables to the NICs or the tier below, over those to the tier above; 0 at the top. */
 double rspn_oversubscription_at(const rspn_estate *estate, int device);

@@ -4,7 +4,7 @@
 #include "base/numeric.h"
 #include "check/audit.h"
 
-static const char *end_name(const rspn_audit *audit, const rspn_estate_cable *cable, int side)
+const char *rspn_end_name(const rspn_audit *audit, const rspn_estate_cable *cable, int side)
 {
     int device = cable->ends[side];
     const char *name = rspn_known_as(audit->arena, audit->estate, device);
@@ -64,7 +64,7 @@ static void check_nic(rspn_audit *audit, const rspn_polls *cabled, int index, in
                                  name, cable->place,
                                  rspn_say(audit, "move the cable to %s", mend.other),
                                  "%s is on %s%s; its peers' NICs of rail %d are on %s", name,
-                                 end_name(audit, cable, cable->ends[1] == leaf),
+                                 rspn_end_name(audit, cable, cable->ends[1] == leaf),
                                  wrong_rail ? rspn_say(audit, ", a leaf of rail %d", rail) : "",
                                  nic, mend.other),
                        mend);
@@ -146,12 +146,9 @@ static void check_cable(inspector *work, int index)
     if ((!slow && !cable->down && !cable->inactive) || work->dead[cable->ends[0]] ||
         work->dead[cable->ends[1]])
         return;
-    /* The end nearer the GPUs comes first. */
-    int low =
-        rspn_is_switch(estate, cable->ends[0]) &&
-        estate->devices.items[cable->ends[0]].tier > estate->devices.items[cable->ends[1]].tier;
+    int low = rspn_lower_side(estate, cable);
     const char *where =
-        rspn_say(audit, "%s - %s", end_name(audit, cable, low), end_name(audit, cable, 1 - low));
+        rspn_say(audit, "%s - %s", rspn_end_name(audit, cable, low), rspn_end_name(audit, cable, 1 - low));
     if (rspn_map_intern(audit->arena, &work->bundles, rspn_hash_text(slow, where), index) != index)
         return;
     bool narrow =

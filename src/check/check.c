@@ -3,7 +3,10 @@
 
 #include "base/folder.h"
 #include "base/numeric.h"
+#include "check/against.h"
 #include "check/cost.h"
+#include "check/gpus.h"
+#include "check/history.h"
 #include "cluster/assume.h"
 #include "merge/draft.h"
 #include "plan/allot.h"
@@ -24,6 +27,7 @@ static void check_hosts(rspn_audit *audit)
     }
     rspn_check_ports(audit);
     rspn_check_peers(audit);
+    rspn_check_gpus(audit);
     if (audit->census->cluster != NULL)
         rspn_check_model(audit);
 }
@@ -53,24 +57,12 @@ static void check_fabric(rspn_audit *audit)
     rspn_check_tables(audit);
 }
 
-static bool check_against(rspn_audit *audit, const char *path, rspn_error *err)
+void rspn_check_capture(rspn_audit *audit)
 {
-    rspn_import_options plain = RSPN_IMPORT_OPTIONS_INIT;
-    rspn_captures captures = {0};
-    rspn_census plan;
-    plain.host_map = audit->census->options.host_map;
-    if (!rspn_read_captures(audit->arena, &path, 1, &plain, &captures, err) ||
-        !rspn_census_make(audit->arena, &captures, &plain, &plan, err))
-        return false;
-    if (!plan.estate.whole || audit->estate->cables.count == 0 || audit->estate->assumed)
-        return rspn_fail(err, "no-cables", RSPN_NOWHERE,
-                         "--against compares cables, and %s" RSPN_HELP
-                         "cables come from ibnetdiscover, iblinkinfo, LLDP, a cable list or a "
-                         "cluster file",
-                         plan.estate.whole ? "the files to check list none"
-                                           : "the plan lists none");
-    rspn_check_plan(audit, &plan.estate);
-    return true;
+    check_fabric(audit);
+    check_hosts(audit);
+    rspn_check_scheduler(audit);
+    rspn_check_settings(audit);
 }
 
 /* The readers' and the merge's own findings. */
@@ -85,6 +77,27 @@ static void adopt(rspn_audit *audit, const rspn_value *findings)
                   rspn_value_text(finding, "id"), rspn_value_text(finding, "where"), RSPN_NOWHERE,
                   rspn_value_text(finding, "fix"), "%s", rspn_value_text(finding, "message"));
     }
+}
+
+static void price_changes(const rspn_answer *answer, const rspn_audit *audit,
+                          const rspn_scenario *scenario, rspn_value *job)
+{
+    double undone_s = 0;
+    double changed_s = 0;
+    if (!rspn_price_changes(audit, scenario, &undone_s, &changed_s))
+        return;
+    rspn_add_number(answer->arena, job, "undone_step_s", undone_s);
+    rspn_add_number(answer->arena, job, "changed_step_s", changed_s);
+}
+
+static bool has_slow_clock(const rspn_audit *audit)
+{
+    for (int i = 0; i < audit->flaws.count; i++) {
+        const rspn_mends *mends = &audit->flaws.items[i]->mends;
+        if (mends->count > 0 && mends->items[0].kind == RSPN_MEND_GPU && mends->items[0].bad > 0)
+            return true;
+    }
+    return false;
 }
 
 static bool review_job(const rspn_answer *answer, rspn_audit *audit, const rspn_job *job,
@@ -111,6 +124,11 @@ static bool review_job(const rspn_answer *answer, rspn_audit *audit, const rspn_
     rspn_add_number(answer->arena, map, "gpus", rspn_job_gpus(&placed.spec));
     rspn_add_number(answer->arena, map, "step_s", step_s);
     rspn_add_number(answer->arena, map, "mended_step_s", mended_s);
+    if (rspn_value_get(answer->root, "against") != NULL)
+        price_changes(answer, audit, &scenario, map);
+    if (has_slow_clock(audit))
+        rspn_assume(answer, "A GPU's compute takes as much longer as its clock is lower. Kernels "
+                            "that wait on memory lose less.");
     rspn_add_flag(answer->arena, answer->root, "validated", false);
     /* The cluster's own findings are ranked with the rest. */
     rspn_answer notes = *answer;
@@ -126,12 +144,13 @@ typedef struct {
     int order;
 } ranked;
 
-/* Errors, since the job would not run; then by cost; then warnings before notes. */
+/* Errors, since the job would not run; then changes; then by cost; then warnings before notes. */
 static int by_rank(const void *first, const void *second)
 {
     const ranked *a = first;
     const ranked *b = second;
     int order = rspn_order(b->flaw->severity == RSPN_ERROR, a->flaw->severity == RSPN_ERROR);
+    order = order != 0 ? order : rspn_order(b->flaw->change, a->flaw->change);
     order = order != 0 ? order : rspn_order(b->flaw->cost_s, a->flaw->cost_s);
     order = order != 0 ? order : rspn_order(b->flaw->severity, a->flaw->severity);
     return order != 0 ? order : rspn_order(a->order, b->order);
@@ -159,6 +178,17 @@ static void write_flaw(const rspn_answer *answer, const rspn_flaw *flaw)
         place->text = rspn_arena_string(arena, where);
     if (flaw->priced)
         rspn_add_number(arena, finding, "cost_s", flaw->cost_s);
+    else if (flaw->change && rspn_value_get(answer->root, "job") != NULL)
+        rspn_add_text(arena, finding, "no_cost",
+                      flaw->unpriced != NULL                  ? flaw->unpriced
+                      : strcmp(flaw->fix, RSPN_A_GAIN) == 0 ? "gains are not simulated"
+                                                              : "the model has no term for it");
+    if (flaw->change || flaw->standing)
+        rspn_add_text(arena, finding, "history", flaw->change ? "changed" : "standing");
+    if (flaw->now != NULL && *flaw->now != '\0') {
+        rspn_add_text(arena, finding, "before", flaw->before);
+        rspn_add_text(arena, finding, "now", flaw->now);
+    }
 }
 
 static void write_findings(const rspn_answer *answer, const rspn_audit *audit)
@@ -168,16 +198,20 @@ static void write_findings(const rspn_answer *answer, const rspn_audit *audit)
         all[i] = (ranked){audit->flaws.items[i], i};
     qsort(all, (size_t)audit->flaws.count, sizeof *all, by_rank);
     for (int i = 0; i < audit->flaws.count; i++)
-        write_flaw(answer, all[i].flaw);
+        if (!all[i].flaw->repeat)
+            write_flaw(answer, all[i].flaw);
 }
 
-static void write_files(const rspn_answer *answer, const rspn_captures *captures)
+void rspn_write_files(const rspn_answer *answer, const rspn_captures *captures, bool earlier)
 {
-    rspn_value *files = rspn_add(answer->arena, answer->root, "files", RSPN_LIST);
+    rspn_value *files = earlier ? rspn_value_get(answer->root, "files")
+                                : rspn_add(answer->arena, answer->root, "files", RSPN_LIST);
     for (int i = 0; i < captures->count; i++) {
         rspn_value *file = rspn_add(answer->arena, files, NULL, RSPN_MAP);
         rspn_add_text(answer->arena, file, "path", captures->items[i].path);
         rspn_add_text(answer->arena, file, "format", captures->items[i].format);
+        if (earlier)
+            rspn_add_flag(answer->arena, file, "earlier", true);
     }
 }
 
@@ -204,13 +238,24 @@ static void write_scope(const rspn_answer *answer, const rspn_census *census)
     rspn_add_number(answer->arena, map, "settings", settings);
 }
 
-/* The plan may lie in the folder of captures, and is not one of them. */
-static void leave_out(rspn_captures *captures, const char *plan)
+/* Whether the file, or a folder that was searched on the way to it, is `other`. */
+static bool lies_in(rspn_arena *arena, const rspn_capture *capture, const char *other)
+{
+    char *path = rspn_arena_string(arena, capture->path);
+    for (int level = 0; level < capture->depth && strrchr(path, '/') != NULL; level++) {
+        if (rspn_same_file(path, other))
+            return true;
+        *strrchr(path, '/') = '\0';
+    }
+    return false;
+}
+
+/* The plan or the earlier capture may lie in the folder of captures, and is not one of them. */
+static void leave_out(rspn_arena *arena, rspn_captures *captures, const char *other)
 {
     int kept = 0;
     for (int i = 0; i < captures->count; i++)
-        if (plan == NULL || captures->items[i].depth == 0 ||
-            !rspn_same_file(captures->items[i].path, plan))
+        if (other == NULL || !lies_in(arena, &captures->items[i], other))
             captures->items[kept++] = captures->items[i];
     captures->count = kept;
 }
@@ -238,20 +283,17 @@ static bool check(const rspn_answer *answer, const void *context, rspn_error *er
     rspn_census census;
     if (!rspn_read_captures(answer->scratch, asked->paths, asked->count, &merging, &captures, err))
         return false;
-    leave_out(&captures, asked->options.against);
+    leave_out(answer->scratch, &captures, asked->options.against);
     if (!find_job(&captures, &job, err) ||
         !rspn_census_make(answer->scratch, &captures, &merging, &census, err))
         return false;
     rspn_audit audit = {answer->scratch, &census, &census.estate,
                         .homes = rspn_find_homes(answer->scratch, &census.estate)};
-    write_files(answer, &captures);
+    rspn_write_files(answer, &captures, false);
     write_scope(answer, &census);
-    check_fabric(&audit);
-    check_hosts(&audit);
-    rspn_check_scheduler(&audit);
-    rspn_check_settings(&audit);
+    rspn_check_capture(&audit);
     note_unchecked(&audit);
-    if ((asked->options.against != NULL && !check_against(&audit, asked->options.against, err)) ||
+    if (!rspn_check_against(answer, &audit, asked->options.against, err) ||
         (job != NULL && !review_job(answer, &audit, job, asked->options.seed, err)))
         return false;
     adopt(&audit, census.findings);

@@ -90,17 +90,23 @@ static void mend_bundle(const editor *work, const rspn_mend *mend, int first_add
         add_cable(work, a, b, bytes_per_s);
 }
 
+/* RSPN_NONE if the model has it already. */
+static int add_switch(const editor *work, const char *name, int tier)
+{
+    rspn_graph *graph = work->graph;
+    int added = rspn_add_switch(&(rspn_builder){.arena = work->arena, .graph = graph}, name, 0, false);
+    if (added != RSPN_NONE)
+        graph->switches.items[graph->switches.count - 1].tier = tier;
+    return added;
+}
+
 static void add_leaf(const editor *work, const rspn_mend *mend)
 {
     rspn_graph *graph = work->graph;
     int like = find(work, RSPN_SWITCH, mend->other);
-    int leaf = like != RSPN_NONE
-                   ? rspn_add_switch(&(rspn_builder){.arena = work->arena, .graph = graph},
-                                     mend->name, 0, false)
-                   : RSPN_NONE;
+    int leaf = like != RSPN_NONE ? add_switch(work, mend->name, 0) : RSPN_NONE;
     if (leaf == RSPN_NONE)
         return;
-    graph->switches.items[graph->switches.count - 1].tier = 0;
     rspn_span ports = rspn_ports_of(graph, like);
     for (int i = 0; i < ports.count; i++)
         if (rspn_tier_of(graph, rspn_link_to(graph, ports.items[i])) > 0)
@@ -136,30 +142,41 @@ static void widen(const editor *work, const rspn_mend *mend)
     }
 }
 
+static void mend_gpu(const editor *work, const rspn_mend *mend, bool faulty)
+{
+    int index = find(work, RSPN_GPU, mend->name);
+    if (index == RSPN_NONE)
+        return;
+    rspn_gpu *gpu = &work->graph->gpus[index];
+    int link = mend->kind == RSPN_MEND_PCIE ? work->graph->devices.items[index].uplink
+               : rspn_node_of(work->graph, index)->group->gpu.mesh ? RSPN_NONE
+                                                                   : gpu->nvlink;
+    if (mend->kind == RSPN_MEND_GPU && faulty)
+        gpu->slowdown = fmax(gpu->slowdown, mend->bad);
+    else if (mend->kind == RSPN_MEND_GPU)
+        gpu->slowdown = mend->good > 0 ? mend->good : 1;
+    else if (faulty && link != RSPN_NONE)
+        cable_of(work, link)->bytes_per_s *= mend->bad;
+}
+
+static bool is_of_gpu(const rspn_mend *mend)
+{
+    return mend->kind == RSPN_MEND_GPU || mend->kind == RSPN_MEND_NVLINK ||
+           mend->kind == RSPN_MEND_PCIE;
+}
+
 static void apply(const editor *work, const rspn_mend *mend, bool faulty, int first_added)
 {
-    int gpu = mend->kind == RSPN_MEND_GPU || mend->kind == RSPN_MEND_NVLINK
-                  ? find(work, RSPN_GPU, mend->name)
-                  : RSPN_NONE;
     if (mend->kind == RSPN_MEND_NIC)
         mend_nic(work, mend, faulty, first_added);
     else if (mend->kind == RSPN_MEND_LEAF && !faulty)
         add_leaf(work, mend);
+    else if (mend->kind == RSPN_MEND_SWITCH && !faulty)
+        add_switch(work, mend->name, mend->count);
     else if (mend->kind == RSPN_MEND_BUNDLE && !faulty)
         mend_bundle(work, mend, first_added);
-    else if (mend->kind == RSPN_MEND_GPU && !faulty && gpu != RSPN_NONE)
-        work->graph->gpus[gpu].slowdown = 1;
-    else if (mend->kind == RSPN_MEND_NVLINK && faulty && gpu != RSPN_NONE &&
-             work->graph->gpus[gpu].nvlink != RSPN_NONE &&
-             !rspn_node_of(work->graph, gpu)->group->gpu.mesh)
-        cable_of(work, work->graph->gpus[gpu].nvlink)->bytes_per_s *= mend->bad;
-}
-
-/* Two findings may be of one fault. The key is the same whichever end of a bundle comes first. */
-static uint64_t key_of(const rspn_mend *mend)
-{
-    return rspn_hash_text(mend->kind, mend->name) +
-           (mend->kind == RSPN_MEND_BUNDLE ? rspn_hash_text(mend->kind, mend->other) : 0);
+    else if (is_of_gpu(mend))
+        mend_gpu(work, mend, faulty);
 }
 
 typedef struct {
@@ -169,20 +186,31 @@ typedef struct {
 
 typedef RSPN_VEC(change) changes;
 
-/* `kept` may be NULL. */
-static changes changes_for(rspn_arena *arena, const rspn_audit *audit, const rspn_flaw *kept)
+/* Which findings a simulation mends. The rest are as they were found. */
+typedef struct {
+    bool changes;          /* those since an earlier capture, and not the others */
+    bool none;             /* at all */
+    const rspn_flaw *kept; /* may be NULL */
+} trial;
+
+static bool is_mended(const rspn_flaw *flaw, trial asked)
+{
+    return flaw->change == asked.changes && flaw != asked.kept && !asked.none;
+}
+
+/* Two findings may be of one fault. The one that is kept speaks first, and then those on trial. */
+static changes changes_for(rspn_arena *arena, const rspn_audit *audit, trial asked)
 {
     changes all = {0};
-    rspn_map faulty = {0};
-    for (int i = 0; kept != NULL && i < kept->mends.count; i++) {
-        rspn_map_intern(arena, &faulty, key_of(&kept->mends.items[i]), i);
-        RSPN_PUSH(arena, all, (change){kept->mends.items[i], true});
-    }
-    for (int i = 0; i < audit->flaws.count; i++) {
-        const rspn_flaw *flaw = audit->flaws.items[i];
-        for (int k = 0; flaw != kept && k < flaw->mends.count; k++)
-            if (rspn_map_find(&faulty, key_of(&flaw->mends.items[k])) == RSPN_NONE)
-                RSPN_PUSH(arena, all, (change){flaw->mends.items[k], false});
+    rspn_map spoken = {0};
+    for (int pass = 0; pass < (asked.changes ? 3 : 2); pass++) {
+        for (int i = 0; i < audit->flaws.count; i++) {
+            const rspn_flaw *flaw = audit->flaws.items[i];
+            int turn = flaw == asked.kept ? 0 : flaw->change == asked.changes ? 1 : 2;
+            for (int k = 0; turn == pass && k < flaw->mends.count; k++)
+                if (rspn_map_intern(arena, &spoken, rspn_mend_key(&flaw->mends.items[k]), pass) == pass)
+                    RSPN_PUSH(arena, all, (change){flaw->mends.items[k], !is_mended(flaw, asked)});
+        }
     }
     return all;
 }
@@ -211,11 +239,11 @@ static bool vary(rspn_arena *arena, const changes *all, rspn_scenario *scenario,
     return true;
 }
 
-static bool step_with(const rspn_audit *audit, rspn_scenario scenario, const rspn_flaw *kept,
+static bool step_with(const rspn_audit *audit, rspn_scenario scenario, trial asked,
                       rspn_step_time *time, rspn_error *err)
 {
     rspn_arena *scratch = rspn_arena_child(audit->arena);
-    changes all = changes_for(scratch, audit, kept);
+    changes all = changes_for(scratch, audit, asked);
     rspn_step_outcome outcome;
     bool done = vary(scratch, &all, &scenario, err) &&
                 rspn_step_simulate(scratch, scenario.graph, scenario.jobs, 1, scenario.options,
@@ -226,11 +254,50 @@ static bool step_with(const rspn_audit *audit, rspn_scenario scenario, const rsp
     return done;
 }
 
+/* Or a mend that did nothing would read as a fault that costs nothing. */
+static bool is_modelled(const rspn_scenario *scenario, const rspn_flaw *flaw)
+{
+    rspn_error unused;
+    int device = RSPN_NONE;
+    for (int i = 0; i < flaw->mends.count; i++) {
+        const rspn_mend *mend = &flaw->mends.items[i];
+        rspn_device_kind kind = is_of_gpu(mend)               ? RSPN_GPU
+                                : mend->kind == RSPN_MEND_NIC ? RSPN_NIC
+                                                              : RSPN_SWITCH;
+        if (mend->kind == RSPN_MEND_SETTING ||
+            rspn_device_find(scenario->graph, kind, mend->name, RSPN_NOWHERE, &device, &unused))
+            return true;
+    }
+    return false;
+}
+
+static void price_each(const rspn_audit *audit, const rspn_scenario *scenario, bool of_changes,
+                       double mended_s)
+{
+    int tried = 0;
+    for (int i = 0; i < audit->flaws.count; i++) {
+        rspn_flaw *flaw = audit->flaws.items[i];
+        rspn_step_time time = {0};
+        rspn_error unused;
+        if (flaw->change != of_changes || flaw->repeat || !is_modelled(scenario, flaw))
+            continue;
+        flaw->unpriced = "too many others came before it";
+        if (tried++ >= RSPN_MOST_PRICED)
+            continue;
+        flaw->unpriced = "the job could not be simulated with it";
+        flaw->priced = step_with(audit, *scenario, (trial){of_changes, .kept = flaw}, &time, &unused);
+        flaw->cost_s = flaw->priced ? fmax(0, time.step_s - mended_s) : 0;
+    }
+    if (tried > RSPN_MOST_PRICED)
+        rspn_census_assume(audit->census, "Only the first %d %s were given a cost.",
+                           RSPN_MOST_PRICED, of_changes ? "changes" : "findings");
+}
+
 bool rspn_price_flaws(const rspn_audit *audit, const rspn_scenario *scenario, double *mended_s,
                       rspn_error *err)
 {
     rspn_step_time time = {0};
-    if (!step_with(audit, *scenario, NULL, &time, err))
+    if (!step_with(audit, *scenario, (trial){0}, &time, err))
         return false;
     *mended_s = time.step_s;
     for (int i = 0; i < audit->flaws.count; i++) {
@@ -238,18 +305,26 @@ bool rspn_price_flaws(const rspn_audit *audit, const rspn_scenario *scenario, do
         flaw->priced |= flaw->whole_wait;
         flaw->cost_s = flaw->whole_wait ? time.step_s - time.perfect_network_s : flaw->cost_s;
     }
-    for (int i = 0, tried = 0; i < audit->flaws.count; i++) {
-        rspn_flaw *flaw = audit->flaws.items[i];
-        rspn_error unused;
-        if (flaw->mends.count == 0)
-            continue;
-        if (tried++ == RSPN_MOST_PRICED) {
-            rspn_census_assume(audit->census, "Only the first %d findings were given a cost.",
-                               RSPN_MOST_PRICED);
-            break;
-        }
-        flaw->priced = step_with(audit, *scenario, flaw, &time, &unused);
-        flaw->cost_s = flaw->priced ? fmax(0, time.step_s - *mended_s) : 0;
+    price_each(audit, scenario, false, *mended_s);
+    return true;
+}
+
+bool rspn_price_changes(const rspn_audit *audit, const rspn_scenario *scenario, double *undone_s,
+                        double *changed_s)
+{
+    rspn_step_time undone = {0};
+    rspn_step_time changed = {0};
+    rspn_error err;
+    if (!step_with(audit, *scenario, (trial){.changes = true}, &undone, &err) ||
+        !step_with(audit, *scenario, (trial){.changes = true, .none = true}, &changed, &err)) {
+        rspn_census_assume(audit->census, "The changes could not be simulated: %s.", err.message);
+        for (int i = 0; i < audit->flaws.count; i++)
+            if (audit->flaws.items[i]->change)
+                audit->flaws.items[i]->unpriced = "the changes could not be simulated";
+        return false;
     }
+    *undone_s = undone.step_s;
+    *changed_s = changed.step_s;
+    price_each(audit, scenario, true, *undone_s);
     return true;
 }

@@ -18,4 +18,9 @@ bool rspn_check_job(rspn_audit *audit, const rspn_scenario *scenario, double *st
 bool rspn_price_flaws(const rspn_audit *audit, const rspn_scenario *scenario, double *mended_s,
                       rspn_error *err);
 
+/* The same for changes since an earlier capture, with the other faults left as they are. Gives the
+ * step with all changes undone, and with none. If the job cannot run so, says why and is false. */
+bool rspn_price_changes(const rspn_audit *audit, const rspn_scenario *scenario, double *undone_s,
+                        double *changed_s);
+
 #endif

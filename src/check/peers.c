@@ -55,8 +55,14 @@ static const char *firmware(rspn_arena *arena, const rspn_machine *machine)
     return oldest != NULL ? rspn_arena_printf(arena, "NIC firmware %s", oldest) : NULL;
 }
 
+static const char *gpu_driver(rspn_arena *arena, const rspn_machine *machine)
+{
+    const rspn_variable *driver = rspn_variable_find(&machine->seen.versions, RSPN_GPU_DRIVER);
+    return driver != NULL ? rspn_arena_printf(arena, "%s %s", driver->name, driver->value) : NULL;
+}
+
 /* The structure comes first: a host that lacks a NIC differs in what follows for that reason. */
-static facet *const facets[] = {gpu_count, nic_count, nvlinks, affinity, firmware};
+static facet *const facets[] = {gpu_count, nic_count, nvlinks, affinity, firmware, gpu_driver};
 
 static uint64_t class_of(const rspn_machine *machine)
 {

@@ -65,8 +65,7 @@ static void check_rdma_mtu(const inspector *work, const rspn_machine *machine,
                              port->place, fix, "the RDMA MTU is %d, and the NICs can do %d",
                              port->mtu_bytes, most);
     rspn_mended_by(work->audit, flaw,
-                   (rspn_mend){RSPN_MEND_SETTING, "cluster.fabric.mtu", "9000",
-                               .harm = rspn_say(work->audit, "%d", port->mtu_bytes + 128)});
+                   rspn_mtu_mend(work->audit, port->mtu_bytes));
 }
 
 static void check_port(const inspector *work, const rspn_machine *machine,

@@ -104,18 +104,32 @@ static bool is_among(const char *value, const char *words)
     return false;
 }
 
-static bool apply_rules(const setting *at, const char *name)
+static const rule *rule_for(const rspn_variable *variable)
 {
-    for (int i = 0; i < RSPN_COUNT(rules); i++) {
-        const rule *known = &rules[i];
-        if (strcmp(name, known->name) != 0 ||
-            (known->values != NULL && !is_among(at->variable->value, known->values)))
-            continue;
+    const char *name = variable->name;
+    if (!rspn_take(&name, "NCCL_"))
+        return NULL;
+    for (int i = 0; i < RSPN_COUNT(rules); i++)
+        if (strcmp(name, rules[i].name) == 0 &&
+            (rules[i].values == NULL || is_among(variable->value, rules[i].values)))
+            return &rules[i];
+    return NULL;
+}
+
+rspn_mend rspn_variable_mend(const rspn_variable *variable)
+{
+    const rule *known = rule_for(variable);
+    return known != NULL ? (rspn_mend){RSPN_MEND_SETTING, known->key, .harm = known->harm}
+                         : (rspn_mend){0};
+}
+
+static bool apply_rules(const setting *at)
+{
+    const rule *known = rule_for(at->variable);
+    if (known != NULL)
         rspn_mended_by(at->audit, flag(at, known->severity, known->id, known->fix, known->effect),
-                       (rspn_mend){RSPN_MEND_SETTING, known->key, .harm = known->harm});
-        return true;
-    }
-    return false;
+                       rspn_variable_mend(at->variable));
+    return known != NULL;
 }
 
 static void check_spelling(const setting *at, const char *name)
@@ -239,7 +253,7 @@ static void check_variable(const setting *at)
 {
     const char *name = strchr(at->variable->name, '_') + 1;
     bool prefixed = rspn_scan_starts(at->variable->name, "NCCL_");
-    if (rspn_scan_starts(at->variable->name, "RCCL_") || (prefixed && apply_rules(at, name)))
+    if (rspn_scan_starts(at->variable->name, "RCCL_") || apply_rules(at))
         return;
     check_spelling(at, name);
     /* What a shell would put there is not known. */
@@ -261,15 +275,20 @@ static void check_buffers(rspn_audit *audit, const rspn_machine *machine)
             "net.core.rmem_max is %d bytes, which limits a program's own socket buffers", bytes);
 }
 
+rspn_variable rspn_logged_variable(rspn_arena *arena, const rspn_capture *capture, int index)
+{
+    const char *text = capture->log.settings.items[index];
+    size_t length = strcspn(text, "=");
+    return (rspn_variable){rspn_arena_text(arena, text, length),
+                           text + length + (text[length] != '\0'),
+                           rspn_place_named(arena, capture->path)};
+}
+
 static void check_log(rspn_audit *audit, const rspn_capture *capture)
 {
     for (int i = 0; i < capture->log.settings.count; i++) {
-        const char *text = capture->log.settings.items[i];
-        size_t length = strcspn(text, "=");
-        rspn_variable variable = {rspn_arena_text(audit->arena, text, length),
-                                  text + length + (text[length] != '\0'),
-                                  rspn_place_named(audit->arena, capture->path)};
-        if (rspn_scan_starts(text, "NCCL_"))
+        rspn_variable variable = rspn_logged_variable(audit->arena, capture, i);
+        if (rspn_scan_starts(variable.name, "NCCL_"))
             check_variable(&(setting){audit, rspn_census_sample(audit->census), NULL, &variable});
     }
 }

@@ -29,6 +29,9 @@ typedef struct {
     RSPN_VEC(rspn_seen_host) hosts;
     RSPN_VEC(const rspn_wiring *) wirings;
     rspn_forwarding_dump tables;
+    rspn_counter_sets counters; /* that were read across the fabric */
+    rspn_counter_sweep sweep;
+    const char *interface; /* that the file's name has, or NULL */
     RSPN_VEC(rspn_slurm_topology) topologies; /* the default one first */
     rspn_value *facts;                        /* of a format that is only counted */
     rspn_value *findings;

@@ -161,3 +161,18 @@ bool rspn_scan_mentions(const char *name, const char *const *words)
     }
     return false;
 }
+
+const char *rspn_scan_interface(rspn_arena *arena, const char *text)
+{
+    static const char *const starts[] = {"eth", "eno", "ens", "enp",  "enP",
+                                         "ib",  "ibp", "ibs", "bond", "rdma"};
+    while (*(text += strcspn(text, RSPN_LETTERS RSPN_DIGITS)) != '\0') {
+        size_t letters = strspn(text, RSPN_LETTERS);
+        size_t length = strspn(text, RSPN_LETTERS RSPN_DIGITS);
+        for (int i = 0; length > letters && i < RSPN_COUNT(starts); i++)
+            if (strlen(starts[i]) == letters && rspn_scan_starts(text, starts[i]))
+                return rspn_scan_keep(arena, text, length);
+        text += length;
+    }
+    return NULL;
+}

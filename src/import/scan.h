@@ -49,6 +49,9 @@ bool rspn_scan_is_name(const char *text);
  * in '*' need only start the run. Letter case does not matter. */
 bool rspn_scan_mentions(const char *name, const char *const *words);
 
+/* The first word that is named as network interfaces are: eth0, ens1f0np0. NULL if there is none. */
+const char *rspn_scan_interface(rspn_arena *arena, const char *text);
+
 static inline bool rspn_scan_has(const char *text, const char *part)
 {
     return strstr(text, part) != NULL;

@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-#include "base/arena.h"
+#include "import/counters.h"
+#include "import/seen_gpu.h"
 
 enum { RSPN_MOST_SEEN_DEVICES = 512 }; /* GPUs and NICs in a matrix; ports or PCI ends of a host */
 
@@ -77,6 +78,13 @@ typedef struct {
 } rspn_neighbour;
 
 typedef struct {
+    const char *interface, *driver, *firmware; /* the driver's name and version */
+    rspn_place place;
+} rspn_nic_driver;
+
+#define RSPN_GPU_DRIVER "NVIDIA driver"
+
+typedef struct {
     const char *name;
     rspn_place place;
     const rspn_reach_matrix *matrix;
@@ -85,7 +93,12 @@ typedef struct {
     RSPN_VEC(rspn_pci) pci;
     RSPN_VEC(rspn_interface) interfaces;
     RSPN_VEC(rspn_neighbour) neighbours;
-    rspn_variables variables, sysctls, modules;
+    rspn_variables variables, sysctls, modules, versions;
+    bool all_variables; /* none that is absent was set */
+    rspn_seen_gpus gpus;
+    RSPN_VEC(rspn_nic_driver) drivers;
+    rspn_counter_sets counters;
+    double captured_s; /* since 1970 */
     const char *gpu_name, *clique;
     int gpus_listed;
 } rspn_seen_host;

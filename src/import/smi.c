@@ -1,6 +1,7 @@
 /* nvidia-smi: the matrix of `topo -m`, the GPUs of `-L`, and the NVLink clique of `-q`. */
 #include <assert.h>
 
+#include "base/numeric.h"
 #include "base/words.h"
 #include "import/scan.h"
 #include "import/tools.h"
@@ -179,27 +180,37 @@ bool rspn_smi_list_line(const char *text)
            rspn_scan_has(text, "(UUID:");
 }
 
-bool rspn_smi_list_read(const rspn_tool_reading *in)
+void rspn_read_clique(const rspn_tool_reading *in)
 {
     const char *cluster = NULL;
+    const char *clique = NULL;
     RSPN_EACH_LINE(line, in)
     {
         const char *text = rspn_line_text(in, line);
-        if (rspn_smi_list_line(text)) {
-            const char *name = strchr(text, ':') + 1;
-            in->host->gpu_name =
-                rspn_scan_keep(in->arena, name, (size_t)(strstr(name, "(UUID:") - name));
-            in->host->gpus_listed++;
-        } else if (rspn_take(&text, "ClusterUUID") && rspn_take(&text, ":")) {
+        if (rspn_take(&text, "ClusterUUID") && rspn_take(&text, ":"))
             cluster = rspn_take_word(in->scratch, &text);
-        } else if (rspn_take(&text, "CliqueId") && rspn_take(&text, ":")) {
-            in->host->clique = rspn_take_word(in->arena, &text);
-        }
+        else if (rspn_take(&text, "CliqueId") && rspn_take(&text, ":"))
+            clique = rspn_take_word(in->scratch, &text);
     }
     /* A board whose NVLink ends at the node has a cluster of zeros. */
-    bool spans_nodes = cluster != NULL && in->host->clique != NULL &&
-                       cluster[strspn(cluster, "0-")] != '\0' && strcmp(cluster, "N/A") != 0;
-    in->host->clique =
-        spans_nodes ? rspn_arena_printf(in->arena, "%s.%s", cluster, in->host->clique) : NULL;
+    if (cluster != NULL && clique != NULL && cluster[strspn(cluster, "0-")] != '\0' &&
+        strcmp(cluster, "N/A") != 0)
+        in->host->clique = rspn_arena_printf(in->arena, "%s.%s", cluster, clique);
+}
+
+bool rspn_smi_list_read(const rspn_tool_reading *in)
+{
+    rspn_map listed = {0}; /* `nvidia-smi nvlink` lists them again */
+    RSPN_EACH_LINE(line, in)
+    {
+        const char *text = rspn_line_text(in, line);
+        if (!rspn_smi_list_line(text))
+            continue;
+        const char *name = strchr(text, ':') + 1;
+        in->host->gpu_name =
+            rspn_scan_keep(in->arena, name, (size_t)(strstr(name, "(UUID:") - name));
+        rspn_map_intern(in->scratch, &listed, rspn_hash_text(0, text), 0);
+    }
+    in->host->gpus_listed = rspn_max(in->host->gpus_listed, listed.count);
     return true;
 }

@@ -23,12 +23,20 @@ static const struct {
     {"lldp", rspn_lldp_text_line, rspn_lldp_text_read, true},
     {"slurm-topology", rspn_slurm_conf_line, rspn_slurm_conf_read, false},
     {"k8s-nodes", rspn_kube_table_line, rspn_kube_table_read, false},
+    {"nvidia-smi-query", rspn_smi_query_line, rspn_smi_query_read, true},
+    {"nvidia-smi-nvlink", rspn_smi_nvlink_line, rspn_smi_nvlink_read, true},
+    {"perfquery", rspn_perfquery_line, rspn_perfquery_read, false},
+    {"ibqueryerrors", rspn_ibqueryerrors_line, rspn_ibqueryerrors_read, false},
+    {"ethtool-stats", rspn_ethtool_line, rspn_ethtool_read, true},
+    {"ethtool-driver", rspn_ethtool_driver_line, rspn_ethtool_driver_read, true},
+    {"rdma-counters", rspn_rdma_counters_line, rspn_rdma_counters_read, true},
     {"nvidia-smi", rspn_smi_list_line, rspn_smi_list_read, true},
     {"ibdev2netdev", rspn_netdevs_line, rspn_netdevs_read, true},
     {"nccl-env", rspn_nccl_env_line, rspn_nccl_env_read, true},
     {"sysctl", rspn_sysctl_line, rspn_sysctl_read, true},
     {"ip-link", rspn_ip_link_line, rspn_ip_link_read, true},
     {"lsmod", rspn_modules_line, rspn_modules_read, true},
+    {"nccl-version", rspn_nccl_version_line, rspn_nccl_version_read, true},
 };
 
 const char *rspn_terminal_format(int index)
@@ -79,6 +87,35 @@ bool rspn_broken_line(const rspn_tool_reading *in, int line, const char *tool)
                      tool, last ? "cut off" : "broken");
 }
 
+rspn_counter_set *rspn_open_counters(const rspn_tool_reading *in, int line, rspn_counter_tool tool,
+                                     const char *part)
+{
+    RSPN_PUSH(in->arena, in->host->counters,
+              (rspn_counter_set){tool, part, .place = rspn_line_place(in->part, line)});
+    return &in->host->counters.items[in->host->counters.count - 1];
+}
+
+bool rspn_add_counter(const rspn_tool_reading *in, int line, rspn_counter_set *set,
+                      const char *name, size_t length, const char **at)
+{
+    enum { MOST_COUNTERS = 1024 };
+    rspn_counter counter = rspn_counter_named(in->arena, set->tool, name, length);
+    if (counter.name == NULL)
+        return true;
+    if (!rspn_take_counter(at, &counter.value))
+        return rspn_fail(in->err, **at == '\0' ? "cut-off" : "bad-syntax",
+                         rspn_line_place(in->part, line),
+                         "%s has no whole number for %s here" RSPN_HELP
+                         "save the tool's output as it is, with `>`",
+                         rspn_counter_tool_names[set->tool], counter.name);
+    if (set->counters.count == MOST_COUNTERS)
+        return rspn_fail(in->err, "over-limit", rspn_line_place(in->part, line),
+                         "one port or GPU has more than the limit of %d counters", MOST_COUNTERS);
+    counter.line = in->part->lines.items[line].number;
+    RSPN_PUSH(in->arena, set->counters, counter);
+    return true;
+}
+
 static void note_format(const rspn_tool_reading *in, const char *name)
 {
     for (int i = 0; i < in->capture->formats.count; i++)
@@ -101,7 +138,8 @@ static bool add_hosts(const rspn_tool_reading *in)
     const rspn_seen_host *host = in->host;
     double parts = (double)host->ports.count + host->interfaces.count + host->variables.count +
                    host->neighbours.count + host->sysctls.count + host->netdevs.count +
-                   host->modules.count +
+                   host->modules.count + host->counters.count + host->gpus.count +
+ host->drivers.count +
                    (host->matrix != NULL ? host->matrix->gpus + host->matrix->nics : 0);
     if (names.count > 1 && names.count * parts * parts > MOST_PAIRS)
         return rspn_fail(in->err, "over-limit", host->place,
@@ -142,7 +180,7 @@ static void report_failure(const rspn_tool_reading *in, bool understood)
 
 static bool read_part(rspn_tool_reading in)
 {
-    rspn_seen_host host = {.place = rspn_line_place(in.part, 0)};
+    rspn_seen_host host = {.place = rspn_line_place(in.part, 0), .all_variables = in.part->ran_env};
     in.host = &host;
     bool understood = false;
     bool of_host = false;
@@ -156,17 +194,24 @@ static bool read_part(rspn_tool_reading in)
             return false;
     }
     report_failure(&in, understood);
-    return !of_host || add_hosts(&in);
+    rspn_read_clique(&in);
+    rspn_read_date(&in);
+    return (!of_host && host.counters.count == 0) || add_hosts(&in);
 }
 
 bool rspn_terminal_read(rspn_reading *from, rspn_capture *capture, rspn_error *err)
 {
     rspn_excerpts parts = split(from);
+    const char *slash = strrchr(capture->path, '/');
+    capture->interface = rspn_scan_interface(from->arena, slash != NULL ? slash : capture->path);
     for (int i = 0; i < parts.count; i++)
         if (parts.items[i].lines.count > 0 &&
             !read_part((rspn_tool_reading){from->arena, from->scratch, &parts.items[i], capture,
                                            NULL, err}))
             return false;
     capture->format = capture->formats.items[0];
+    /* Elsewhere ib01.txt is more likely named for a host. */
+    if (!rspn_scan_starts(capture->format, "ethtool"))
+        capture->interface = NULL;
     return true;
 }

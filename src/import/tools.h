@@ -34,6 +34,18 @@ RSPN_TOOL(nccl_env);
 RSPN_TOOL(sysctl);
 RSPN_TOOL(ip_link);
 RSPN_TOOL(modules);
+RSPN_TOOL(smi_query);
+RSPN_TOOL(smi_nvlink);
+RSPN_TOOL(perfquery);
+RSPN_TOOL(ibqueryerrors);
+RSPN_TOOL(ethtool);
+RSPN_TOOL(ethtool_driver);
+RSPN_TOOL(rdma_counters);
+RSPN_TOOL(nccl_version);
+
+/* Lines that mean something only beside a tool's: the NVLink clique, and `date +%s`. */
+void rspn_read_clique(const rspn_tool_reading *in);
+void rspn_read_date(const rspn_tool_reading *in);
 
 #define RSPN_EACH_LINE(line, in) for (int line = 0; (line) < (in)->part->lines.count; (line)++)
 
@@ -44,6 +56,14 @@ static inline const char *rspn_line_text(const rspn_tool_reading *in, int line)
 
 /* The capture's wiring, made if it has none yet. */
 rspn_wiring *rspn_infiniband_wiring(const rspn_tool_reading *in);
+
+/* Adds a set to the host's. It stays where it is until the next is added. */
+rspn_counter_set *rspn_open_counters(const rspn_tool_reading *in, int line, rspn_counter_tool tool,
+                                     const char *part);
+
+/* If the counter is of use, takes its value from *at and adds it. Fails if there is no value. */
+bool rspn_add_counter(const rspn_tool_reading *in, int line, rspn_counter_set *set,
+                      const char *name, size_t length, const char **at);
 
 /* The error for a line that starts as one of the tool's and does not end as one. */
 bool rspn_broken_line(const rspn_tool_reading *in, int line, const char *tool);

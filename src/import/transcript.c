@@ -64,11 +64,11 @@ static int part_of(sorter *work, const char *hosts)
     return rspn_names_find(&work->hosts, key, strlen(key));
 }
 
-static void add_line(sorter *work, int part, const char *text, int number)
+static void add_line(sorter *work, int part, rspn_line line)
 {
     assert(work->parts.items != NULL);
-    if (*text != '\0')
-        RSPN_PUSH(work->arena, work->parts.items[part].lines, (rspn_line){text, number});
+    if (*line.text != '\0')
+        RSPN_PUSH(work->arena, work->parts.items[part].lines, line);
 }
 
 static bool is_rule(const char *text)
@@ -99,10 +99,21 @@ static const char *trimmed(rspn_arena *arena, const char *text)
     return rspn_arena_text(arena, text, length);
 }
 
+/* Whole, or through a filter that keeps all of NCCL's. Pipes have become spaces by now. */
+static bool lists_variables(const char *command)
+{
+    if (!rspn_take(&command, "env") && !rspn_take(&command, "printenv"))
+        return false;
+    const char *nccl = strstr(command, "NCCL");
+    return *command == '\0' || (rspn_take(&command, "grep ") && nccl != NULL &&
+                                strpbrk(nccl + strlen("NCCL"), RSPN_LETTERS) == NULL);
+}
+
 rspn_excerpts rspn_excerpts_by_prompt(rspn_arena *arena, const rspn_source *source)
 {
     sorter work = {.arena = arena, .source = source};
     int part = part_of(&work, NULL);
+    const char *typed = NULL;
     rspn_lines lines = rspn_lines_begin(arena, source);
     for (const char *text = NULL; (text = rspn_lines_next(&lines)) != NULL;) {
         text = trimmed(arena, text);
@@ -111,9 +122,11 @@ rspn_excerpts rspn_excerpts_by_prompt(rspn_arena *arena, const rspn_source *sour
         const char *command = typed_command(text, &host, &length);
         if (command != NULL) {
             part = part_of(&work, host_of(arena, command, host, length));
+            typed = command + strspn(command, " ");
+            work.parts.items[part].ran_env |= lists_variables(typed);
             continue;
         }
-        add_line(&work, part, text, lines.number);
+        add_line(&work, part, (rspn_line){text, lines.number, typed});
         if (work.parts.items[part].lines.count >= 3 &&
             (host = take_banner(arena, &work.parts.items[part])) != NULL)
             part = part_of(&work, host);
@@ -141,7 +154,8 @@ static void add_prefixed(sorter *work, rspn_line line)
     if (part == RSPN_NONE)
         part = part_of(work, rspn_arena_text(work->arena, line.text, length));
     const char *text = line.text + length + 1;
-    add_line(work, part, text + strspn(text, " "), line.number);
+    line.text = text + strspn(text, " ");
+    add_line(work, part, line);
 }
 
 rspn_excerpts rspn_excerpts_by_prefix(rspn_arena *arena, const rspn_excerpts *plain)
@@ -178,6 +192,15 @@ const rspn_source *rspn_without_prompts(rspn_arena *arena, const rspn_source *so
         line += length + (line[length] != '\0');
     }
     return copy;
+}
+
+const char *rspn_option_value(rspn_arena *arena, const char *command, const char *program,
+                              const char *option)
+{
+    const char *at = command != NULL ? strstr(command, program) : NULL;
+    at = at != NULL ? rspn_scan_after(at, option) : NULL;
+    size_t length = at != NULL ? strspn(at, RSPN_NAME_CHARACTERS) : 0;
+    return length > 0 ? rspn_scan_keep(arena, at, length) : NULL;
 }
 
 bool rspn_excerpt_has(const rspn_excerpt *part, bool (*test)(const char *text))

@@ -7,12 +7,14 @@
 typedef struct {
     const char *text; /* not empty; without colour codes, quote marks, host prefix or indent */
     int number;
+    const char *command; /* typed at the last prompt, and the same pointer until the next; or NULL */
 } rspn_line;
 
 typedef struct {
     const rspn_source *source;
     const char *hosts; /* a hostlist; NULL if the text does not say */
     RSPN_VEC(rspn_line) lines;
+    bool ran_env; /* so a variable that no line has was not set */
 } rspn_excerpt;
 
 typedef RSPN_VEC(rspn_excerpt) rspn_excerpts;
@@ -31,6 +33,10 @@ static inline rspn_place rspn_line_place(const rspn_excerpt *part, int line)
 {
     return (rspn_place){part->source, part->lines.items[line].number, 1};
 }
+
+/* The name that follows a program's option in a command, which may be NULL; else NULL. */
+const char *rspn_option_value(rspn_arena *arena, const char *command, const char *program,
+                              const char *option);
 
 /* Whether some line passes the test. */
 bool rspn_excerpt_has(const rspn_excerpt *part, bool (*test)(const char *text));

@@ -65,9 +65,12 @@ static void join(rspn_wire *known, const rspn_wire *again, bool reversed)
         known->lanes = again->lanes;
         known->place = again->place;
     }
-    for (int side = 0; side < 2; side++)
+    for (int side = 0; side < 2; side++) {
         if (known->ends[side].guid == 0)
             known->ends[side].guid = again->ends[side ^ reversed].guid;
+        if (known->ends[side].lid == 0)
+            known->ends[side].lid = again->ends[side ^ reversed].lid;
+    }
 }
 
 void rspn_wiring_add(rspn_arena *arena, rspn_wiring *wiring, rspn_wire wire, rspn_value *findings)

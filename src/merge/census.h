@@ -75,6 +75,12 @@ void rspn_resolve_tables(rspn_census *census);
 /* Whether a name is that of a storage server, a login node or the like. */
 bool rspn_names_a_service(const char *host);
 
+/* Whether a node description is one that firmware and installers leave behind. */
+bool rspn_is_default_description(const char *description);
+
+/* MF0;leaf-01:MQM9700/U1 is leaf-01, and the boards of a chassis add their slot: /L34/U1. */
+const char *rspn_switch_name(rspn_arena *arena, const char *description);
+
 /* With what a hostlist or a cluster file cannot hold turned into '-'. */
 const char *rspn_safe_name(rspn_arena *arena, const char *name);
 

@@ -1,5 +1,8 @@
 #include "merge/estate.h"
 
+#include <string.h>
+
+#include "base/natural.h"
 #include "base/partition.h"
 #include "base/poll.h"
 
@@ -23,6 +26,23 @@ int rspn_leaf_of(const rspn_estate *estate, int device)
         return RSPN_NONE;
     int far = rspn_far_end(estate, estate->devices.items[device].cables.items[0], device);
     return rspn_is_switch(estate, far) ? far : RSPN_NONE;
+}
+
+const char *rspn_port_at(const rspn_estate *estate, int cable, int device)
+{
+    return estate->cables.items[cable].ports[estate->cables.items[cable].ends[1] == device];
+}
+
+bool rspn_ports_differ(const char *a, const char *b)
+{
+    return *a != '\0' && *b != '\0' &&
+           rspn_natural_order(a + strcspn(a, "0123456789"), b + strcspn(b, "0123456789")) != 0;
+}
+
+int rspn_lower_side(const rspn_estate *estate, const rspn_estate_cable *cable)
+{
+    return rspn_is_switch(estate, cable->ends[0]) &&
+           estate->devices.items[cable->ends[0]].tier > estate->devices.items[cable->ends[1]].tier;
 }
 
 bool rspn_leads_up(const rspn_estate *estate, int cable, int device)

@@ -89,6 +89,15 @@ void rspn_estate_add_cable(rspn_arena *arena, rspn_estate *estate, rspn_estate_c
 /* The switch at the end of an adapter's first cable; RSPN_NONE if none, or for RSPN_NONE. */
 int rspn_leaf_of(const rspn_estate *estate, int device);
 
+/* The port that a cable is in at one of its ends; "" if unknown. */
+const char *rspn_port_at(const rspn_estate *estate, int cable, int device);
+
+/* Whether both are known and their numbers differ: swp3 is port 3. */
+bool rspn_ports_differ(const char *a, const char *b);
+
+/* The side of a cable that is nearer the GPUs. */
+int rspn_lower_side(const rspn_estate *estate, const rspn_estate_cable *cable);
+
 /* Whether the cable leads from this switch to one in the tier above. */
 bool rspn_leads_up(const rspn_estate *estate, int cable, int device);
 

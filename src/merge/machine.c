@@ -22,21 +22,30 @@ static const char *last_part(const char *path)
 }
 
 /* The file's name without the words that name a tool or a format: gpu01 for gpu01-ibstat.txt. */
-static const char *stem_of(rspn_arena *arena, const char *path)
+static const char *stem_of(rspn_arena *arena, const rspn_capture *capture)
 {
     static const char *const noise[] = {
         "txt",  "out",   "log", "json",    "xml",    "gz",      "conf",  "sh",     "nvidia",
         "smi",  "topo*", "m",   "ibstat*", "ibv",    "devinfo", "lldp*", "sysctl", "ip",
-        "link", "nccl",  "env", "hwloc",   "lstopo", "lsmod",   NULL};
+        "link", "nccl",  "env", "hwloc",   "lstopo", "lsmod", "q", "query", "nvlink", "e", "ethtool", "s", "i", "stat*", "counters", "rdma", NULL};
     rspn_buffer stem = {.arena = arena};
-    for (const char *name = last_part(path), *at = name; *at != '\0';) {
+    for (const char *name = last_part(capture->path), *at = name; *at != '\0';) {
         size_t length = strcspn(at, "._-");
         const char *word = rspn_arena_text(arena, at, length);
-        if (word[strspn(word, RSPN_LETTERS)] != '\0' || !rspn_scan_mentions(word, noise))
+        bool is_interface = capture->interface != NULL && strcmp(word, capture->interface) == 0;
+        if (!is_interface &&
+            (word[strspn(word, RSPN_LETTERS)] != '\0' || !rspn_scan_mentions(word, noise)))
             rspn_buffer_printf(&stem, "%.*s%s", stem.bytes.count > 0, at - (at > name), word);
         at += length + (at[length] != '\0');
     }
     return rspn_buffer_text(&stem);
+}
+
+/* A host has one file of each format, but ethtool's for each interface. */
+static uint64_t subject_of(const rspn_capture *capture)
+{
+    return rspn_hash_text(rspn_hash_text(0, capture->format),
+                          capture->interface != NULL ? capture->interface : "");
 }
 
 static bool has_unnamed_host(const rspn_capture *capture)
@@ -65,7 +74,7 @@ static const char *guess_name(joiner *work, const rspn_captures *captures, int i
     bool one_host = rspn_poll_of(&work->formats, topic).votes == 1;
     if (one_host)
         capture = &captures->items[rspn_map_intern(work->arena, &work->firsts, topic, index)];
-    const char *name = one_host && capture->depth >= 2 ? "" : stem_of(work->arena, capture->path);
+    const char *name = one_host && capture->depth >= 2 ? "" : stem_of(work->arena, capture);
     if (*name == '\0')
         name = one_host ? last_part(folder) : last_part(capture->path);
     return rspn_scan_is_name(name) && *name != '.' && *name != '-' ? name : "host";
@@ -139,6 +148,13 @@ static void absorb(joiner *work, rspn_seen_host *host, const rspn_seen_host *mor
     APPEND(arena, host->variables, more->variables);
     APPEND(arena, host->sysctls, more->sysctls);
     APPEND(arena, host->modules, more->modules);
+    APPEND(arena, host->versions, more->versions);
+    APPEND(arena, host->drivers, more->drivers);
+    APPEND(arena, host->counters, more->counters);
+    for (int i = 0; i < more->gpus.count; i++)
+        rspn_gpus_absorb(arena, &host->gpus, &more->gpus.items[i]);
+    host->all_variables |= more->all_variables;
+    host->captured_s = host->captured_s > 0 ? host->captured_s : more->captured_s;
     host->gpu_name = host->gpu_name != NULL ? host->gpu_name : more->gpu_name;
     host->clique = host->clique != NULL ? host->clique : more->clique;
     host->gpus_listed = rspn_max(host->gpus_listed, more->gpus_listed);
@@ -171,7 +187,7 @@ rspn_machines rspn_join_machines(rspn_arena *arena, const rspn_captures *capture
         if (has_unnamed_host(&captures->items[i]))
             rspn_vote(arena, &work.formats,
                       rspn_hash_text(0, folder_of(arena, captures->items[i].path)),
-                      (double)rspn_hash_text(0, captures->items[i].format));
+                      (double)subject_of(&captures->items[i]));
     for (int i = 0; i < captures->count; i++) {
         for (int k = 0; k < captures->items[i].hosts.count; k++) {
             const rspn_seen_host *host = &captures->items[i].hosts.items[k];

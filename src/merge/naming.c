@@ -7,8 +7,7 @@
 #include "import/scan.h"
 #include "merge/census.h"
 
-/* What firmware and installers leave behind. */
-static bool is_default(const char *description)
+bool rspn_is_default_description(const char *description)
 {
     static const char *const makers[] = {"Mellanox",    "Technologies", "InfiniHost", "ConnectX*",
                                          "Infiniscale", "SwitchX",      "localhost",  NULL};
@@ -20,8 +19,7 @@ static bool is_default(const char *description)
            (rspn_scan_mentions(description, makers) && !rspn_scan_starts(description, "MF0;"));
 }
 
-/* MF0;leaf-01:MQM9700/U1 is leaf-01, and the boards of a chassis add their slot: /L34/U1. */
-static const char *switch_name(rspn_arena *arena, const char *description)
+const char *rspn_switch_name(rspn_arena *arena, const char *description)
 {
     const char *name = description;
     if (!rspn_take(&name, "MF0;"))
@@ -43,14 +41,14 @@ static void name_switches(rspn_census *census)
         rspn_estate_device *device = &estate->devices.items[i];
         if (device->role != RSPN_ROLE_SWITCH)
             continue;
-        device->name = switch_name(census->arena, device->description);
+        device->name = rspn_switch_name(census->arena, device->description);
         rspn_vote(census->arena, &uses, rspn_hash_text(0, device->name), 0);
     }
     for (int i = 0; i < estate->devices.count; i++) {
         rspn_estate_device *device = &estate->devices.items[i];
         if (device->role != RSPN_ROLE_SWITCH)
             continue;
-        if (device->guid != 0 && (is_default(device->description) ||
+        if (device->guid != 0 && (rspn_is_default_description(device->description) ||
                                   rspn_poll_of(&uses, rspn_hash_text(0, device->name)).total > 1))
             device->name = rspn_arena_printf(census->arena, "S-%016" PRIx64, device->guid);
         while (rspn_host_index(census, device->name) != RSPN_NONE ||
@@ -69,7 +67,7 @@ static void read_description(rspn_arena *arena, rspn_estate_device *device)
     device->label = port > 1 ? rspn_arena_printf(arena, "%s/%d", label, port) : label;
     if (rspn_scan_has(device->description, "Aggregation Node"))
         device->role = RSPN_ROLE_AGGREGATION;
-    else if (!is_default(device->description) && rspn_scan_is_name(host))
+    else if (!rspn_is_default_description(device->description) && rspn_scan_is_name(host))
         device->host = host;
     else
         device->label = "";

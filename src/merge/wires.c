@@ -38,8 +38,11 @@ static int device_of(joiner *work, const rspn_wiring *wiring, const rspn_wire *w
     int index = known != RSPN_NONE ? known
                                    : rspn_map_intern(census->arena, &work->devices, key,
                                                      census->estate.devices.count);
-    if (index < census->estate.devices.count)
+    if (index < census->estate.devices.count) {
+        rspn_estate_device *device = &census->estate.devices.items[index];
+        device->lid = device->lid != 0 ? device->lid : end->lid;
         return index;
+    }
     if (wiring->infiniband && !is_switch && box->guid != 0)
         rspn_map_intern(census->arena, &work->lids, address, index);
     bool of_host = box->kind == RSPN_BOX_HOST;

@@ -1,7 +1,16 @@
+#include <string.h>
+
 #include "report/views.h"
 
-static void put_finding(const rspn_page *page, const rspn_value *finding, double mended_s)
+static bool is_change(const rspn_value *finding)
 {
+    return strcmp(rspn_value_text(finding, "history"), "changed") == 0;
+}
+
+static void put_finding(const rspn_page *page, const rspn_value *finding, const rspn_value *job)
+{
+    double mended_s =
+        rspn_value_number(job, is_change(finding) ? "undone_step_s" : "mended_step_s");
     const char *where = rspn_value_text(finding, "where");
     const char *source = rspn_value_text(finding, "source");
     rspn_buffer_printf(page->out, "%s[%s]: %s\n", rspn_value_text(finding, "severity"),
@@ -15,6 +24,11 @@ static void put_finding(const rspn_page *page, const rspn_value *finding, double
                            rspn_label_seconds(cost_s).text, 100 * cost_s / mended_s);
     else if (rspn_value_find(finding, "cost_s") != NULL)
         rspn_buffer_put(page->out, "   = cost: under 0.05% of this job's step, simulated\n");
+    else if (rspn_value_find(finding, "no_cost") != NULL)
+        rspn_buffer_printf(page->out, "   = cost: not simulated, since %s\n",
+                           rspn_value_text(finding, "no_cost"));
+    if (strcmp(rspn_value_text(finding, "history"), "standing") == 0)
+        rspn_buffer_put(page->out, "   = note: the earlier capture has this too\n");
     rspn_buffer_printf(page->out, "   = help: %s\n\n", rspn_value_text(finding, "fix"));
 }
 
@@ -50,21 +64,60 @@ static void put_summary(const rspn_page *page)
 
 static void put_job(const rspn_page *page, const rspn_value *job)
 {
-    rspn_buffer_printf(page->out,
-                       "%s on %s GPUs: a step takes %s as modelled, and %s with all mended.\n",
-                       rspn_value_text(job, "name"), RSPN_SHOW_COUNT(job, "gpus"),
+    double undone_s = rspn_value_number(job, "undone_step_s");
+    rspn_buffer_printf(page->out, "%s on %s GPUs: ", rspn_value_text(job, "name"),
+                       RSPN_SHOW_COUNT(job, "gpus"));
+    if (undone_s > 0) {
+        rspn_buffer_printf(page->out,
+                           "the changes that have a cost take a step from %s to %s (%+.1f%%).\n",
+                           RSPN_SHOW_SECONDS(job, "undone_step_s"),
+                           RSPN_SHOW_SECONDS(job, "changed_step_s"),
+                           100 * (rspn_value_number(job, "changed_step_s") / undone_s - 1));
+        return;
+    }
+    rspn_buffer_printf(page->out, "a step takes %s as modelled, and %s with all mended.\n",
                        RSPN_SHOW_SECONDS(job, "step_s"), RSPN_SHOW_SECONDS(job, "mended_step_s"));
     rspn_view_step_range(page->out, job);
+}
+
+static void put_topics(const rspn_page *page, const char *lead, const rspn_value *topics,
+                       const char *missing_from)
+{
+    int shown = 0;
+    RSPN_EACH (topic, topics)
+        if (strcmp(rspn_value_text(topic, "missing_from"), missing_from) == 0)
+            rspn_buffer_printf(page->out, "%s%s", shown++ > 0 ? ", " : lead,
+                               rspn_value_text(topic, "what"));
+    rspn_buffer_put(page->out, shown > 0 ? ".\n" : "");
+}
+
+static void put_history(const rspn_page *page, const rspn_value *against)
+{
+    int changes = 0;
+    RSPN_EACH (finding, rspn_value_find(page->root, "findings"))
+        changes += is_change(finding);
+    rspn_buffer_printf(page->out, "%d change%s since %s", changes, rspn_plural(changes),
+                       rspn_value_text(against, "path"));
+    double hours = rspn_value_number(against, "interval_s") / 3600;
+    if (hours > 0)
+        rspn_buffer_printf(page->out, ", %.3g %s earlier",
+                           hours > 48 ? hours / 24 : hours > 2 ? hours : 60 * hours,
+                           hours > 48 ? "days" : hours > 2 ? "hours" : "minutes");
+    rspn_buffer_put(page->out, ".\n");
+    put_topics(page, "Compared: ", rspn_value_find(against, "compared"), "");
+    put_topics(page, "In neither capture: ", rspn_value_find(against, "not_compared"), "both");
 }
 
 void rspn_view_check(const rspn_page *page)
 {
     const rspn_value *job = rspn_value_find(page->root, "job");
     RSPN_EACH (finding, rspn_value_find(page->root, "findings"))
-        put_finding(page, finding, rspn_value_number(job, "mended_step_s"));
+        put_finding(page, finding, job);
     if (!page->headers)
         return;
     put_summary(page);
+    if (rspn_value_find(page->root, "against") != NULL)
+        put_history(page, rspn_value_find(page->root, "against"));
     if (job != NULL)
         put_job(page, job);
     rspn_view_assumptions(page, "");
@@ -74,7 +127,7 @@ void rspn_view_check(const rspn_page *page)
 const rspn_value *rspn_rows_check(const rspn_page *page)
 {
     static const char *const columns[] = {"id",      "severity", "where", "source",
-                                          "message", "fix",      "cost_s"};
+                                          "message", "fix",      "cost_s", "no_cost", "history", "before", "now"};
     rspn_arena *arena = page->out->arena;
     rspn_value *rows = rspn_value_new(arena, RSPN_LIST);
     RSPN_EACH (finding, rspn_value_find(page->root, "findings")) {
