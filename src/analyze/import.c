@@ -4,8 +4,8 @@
 #include <railspine/import.h>
 
 #include "analyze/import.h"
-#include "base/folder.h"
 #include "cluster/cluster.h"
+#include "import/walk.h"
 #include "merge/draft.h"
 #include "workload/model.h"
 
@@ -243,21 +243,23 @@ static bool merge(const rspn_answer *answer, const request *asked, rspn_value *f
 static bool list(const rspn_answer *answer, const request *asked, rspn_value *files,
                  rspn_error *err)
 {
-    rspn_found_files found = {0};
-    for (int i = 0; i < asked->count; i++)
-        if (!rspn_find_files(answer->scratch, asked->paths[i], &found, err))
-            return false;
-    for (int i = 0; i < found.count + asked->options.local; i++) {
+    rspn_walk walk;
+    if (!rspn_walk_begin(answer->scratch, asked->paths, asked->count, &walk, err))
+        return false;
+    do {
         rspn_arena *scratch = rspn_arena_child(answer->scratch);
         rspn_capture capture;
-        if (!(i < found.count
-                  ? rspn_capture_read_any(scratch, found.items[i].path, NULL, &capture, err)
-                  : rspn_capture_local(scratch, &capture, err)))
+        if (!rspn_walk_next(&walk, err))
+            return false;
+        if (walk.path == NULL && !asked->options.local)
+            break;
+        if (!(walk.path != NULL ? rspn_walk_read(scratch, &walk, NULL, &capture, err)
+                                : rspn_capture_local(scratch, &capture, err)))
             return false;
         describe(answer, files, &capture);
         rspn_answer_findings(answer, capture.findings);
         rspn_arena_free(scratch);
-    }
+    } while (walk.path != NULL);
     return true;
 }
 

@@ -151,7 +151,7 @@ static void check_nvlinks(rspn_audit *audit, const rspn_machine *machine)
             "see `nvidia-smi nvlink -s` and the fabric manager's log; reset or replace the GPU",
             "%s has %d NVLinks, and its peers %d", matrix->names[gpu], links, most);
         rspn_mended_by(audit, flaw,
- rspn_gpu_mend(audit, machine, gpu, RSPN_MEND_NVLINK, (double)links / most));
+                       rspn_gpu_mend(audit, machine, gpu, RSPN_MEND_NVLINK, (double)links / most));
     }
 }
 

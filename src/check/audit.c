@@ -63,8 +63,8 @@ rspn_mend rspn_gpu_mend(const rspn_audit *audit, const rspn_machine *machine, in
     int node = rspn_census_node(audit->census, machine->seen.name);
     if (node == RSPN_NONE || gpu == RSPN_NONE || harm <= 0)
         return (rspn_mend){0};
-    return (rspn_mend){kind, rspn_say(audit, "%s:gpu%d", audit->estate->nodes.items[node].name, gpu),
-                       .bad = harm};
+    return (rspn_mend){
+        kind, rspn_say(audit, "%s:gpu%d", audit->estate->nodes.items[node].name, gpu), .bad = harm};
 }
 
 /* The model's MTU is the interface's, which has room for the headers. */

@@ -17,9 +17,9 @@ typedef enum {
     RSPN_MEND_BUNDLE,  /* `count` cables join `name` and `other`, none slower than `good` */
     RSPN_MEND_UPLINKS, /* the uplinks of `name` are `good` times as fast */
     RSPN_MEND_SWITCH,  /* there is a switch `name`, in tier `count` */
-    RSPN_MEND_GPU,     /* `name` is `good` or `bad` times as slow as it could be; by default, once */
-    RSPN_MEND_PCIE,    /* the GPU `name` has only the share `bad` of its PCIe link */
-    RSPN_MEND_NVLINK,  /* `name` has only the share `bad` of its NVLink */
+    RSPN_MEND_GPU,    /* `name` is `good` or `bad` times as slow as it could be; by default, once */
+    RSPN_MEND_PCIE,   /* the GPU `name` has only the share `bad` of its PCIe link */
+    RSPN_MEND_NVLINK, /* `name` has only the share `bad` of its NVLink */
     RSPN_MEND_SETTING, /* the key `name` is `other` when mended, and `harm` when not */
 } rspn_mend_kind;
 
@@ -42,7 +42,7 @@ typedef struct {
     bool whole_wait; /* its cost is the wait on the network that is left with all else mended */
     bool priced;
     double cost_s;
-    const char *unpriced; /* why it has no cost, if it has mends */
+    const char *unpriced;     /* why it has no cost, if it has mends */
     bool change;              /* since an earlier capture; its mends undo it */
     const char *before, *now; /* of a change that has them */
     bool standing;            /* the earlier capture has it too */

@@ -68,10 +68,12 @@ static void compare_places(const inspector *work, const int nics[2], rspn_remark
         leaves[when] = rspn_leaf_of(estate, nics[when]);
         if (leaves[when] == RSPN_NONE || estate->assumed)
             return;
-        ports[when] = rspn_port_at(estate, estate->devices.items[nics[when]].cables.items[0], leaves[when]);
+        ports[when] =
+            rspn_port_at(estate, estate->devices.items[nics[when]].cables.items[0], leaves[when]);
     }
     bool moved = work->match.real[leaves[RSPN_BEFORE]] != leaves[RSPN_NOW];
-    if (!moved && !(work->match.named[leaves[RSPN_BEFORE]] && rspn_ports_differ(ports[0], ports[1])))
+    if (!moved &&
+        !(work->match.named[leaves[RSPN_BEFORE]] && rspn_ports_differ(ports[0], ports[1])))
         return;
     change.severity = moved ? RSPN_WARNING : RSPN_NOTE;
     change.id = "cable-moved";
@@ -96,14 +98,22 @@ static void compare_nic(const inspector *work, const rspn_estate_node *const nod
     if (shown == NULL)
         return;
     int leaf = cables[RSPN_BEFORE] ? rspn_leaf_of(work->estates[RSPN_BEFORE], nics[0]) : RSPN_NONE;
-    rspn_remark change = {RSPN_WARNING, "link-changed", recable, nodes[RSPN_NOW]->name, "the link of",
+    rspn_remark change = {RSPN_WARNING,
+                          "link-changed",
+                          recable,
+                          nodes[RSPN_NOW]->name,
+                          "the link of",
                           nodes[nic < nodes[RSPN_NOW]->nics.count]->nic_labels.items[nic],
-                          .before = "active", .now = "down", .place = shown->place};
+                          .before = "active",
+                          .now = "down",
+                          .place = shown->place};
     rspn_mend mend = {RSPN_MEND_NIC, rspn_say(work->audit, "%s:nic%d", change.owner, nic),
                       leaf != RSPN_NONE ? present_name(work, leaf) : NULL,
-                      .good = cables[RSPN_BEFORE] ? rate_of(work->estates[RSPN_BEFORE], nics[0]) : 0};
+                      .good =
+                          cables[RSPN_BEFORE] ? rate_of(work->estates[RSPN_BEFORE], nics[0]) : 0};
     if (cables[RSPN_BEFORE] == NULL) {
-        change = (rspn_remark){RSPN_NOTE, change.id, RSPN_A_GAIN, change.owner, change.lead, change.part,
+        change = (rspn_remark){RSPN_NOTE,        change.id,       RSPN_A_GAIN,
+                               change.owner,     change.lead,     change.part,
                                .before = "down", .now = "active", .place = shown->place};
         rspn_note_change(work->history, change, (rspn_mend){0});
     } else if (cables[RSPN_NOW] == NULL) {
@@ -139,11 +149,13 @@ static void compare_nodes(const inspector *work)
     for (int i = 0; i < before->nodes.count; i++) {
         if (work->match.nodes[i] == RSPN_NONE)
             continue;
-        const rspn_estate_node *nodes[] = {&before->nodes.items[i], &now->nodes.items[work->match.nodes[i]]};
+        const rspn_estate_node *nodes[] = {&before->nodes.items[i],
+                                           &now->nodes.items[work->match.nodes[i]]};
         bool shown[2];
         for (int when = RSPN_BEFORE; when <= RSPN_NOW; when++)
-            shown[when] = work->estates[when]->whole || work->estates[when]->assumed ||
-                          (nodes[when]->machine != NULL && nodes[when]->machine->seen.neighbours.count > 0);
+            shown[when] =
+                work->estates[when]->whole || work->estates[when]->assumed ||
+                (nodes[when]->machine != NULL && nodes[when]->machine->seen.neighbours.count > 0);
         if (!rspn_covers(work->history, RSPN_OF_CABLES, nodes[RSPN_NOW]->name, shown[0], shown[1]))
             continue;
         for (int nic = 0; nic < rspn_max(nodes[0]->nics.count, nodes[1]->nics.count); nic++)
@@ -155,8 +167,8 @@ static void compare_nodes(const inspector *work)
             note_nodes(work, alone[when], when == RSPN_BEFORE);
         else
             for (int i = 0; i < alone[when]->count; i++)
-                rspn_covers(work->history, RSPN_OF_CABLES, alone[when]->items[i], when == RSPN_BEFORE,
-                            when == RSPN_NOW);
+                rspn_covers(work->history, RSPN_OF_CABLES, alone[when]->items[i],
+                            when == RSPN_BEFORE, when == RSPN_NOW);
     }
 }
 
@@ -167,8 +179,13 @@ static void note_lost(const inspector *work, int index)
     const rspn_estate_device *device = &before->devices.items[index];
     rspn_arena *arena = work->audit->arena;
     const char *name = present_name(work, index);
-    rspn_remark change = {RSPN_WARNING, "switch-changed", "bring it back, or replace it", name,
-                          "the switch", .before = "on the fabric", .now = "missing",
+    rspn_remark change = {RSPN_WARNING,
+                          "switch-changed",
+                          "bring it back, or replace it",
+                          name,
+                          "the switch",
+                          .before = "on the fabric",
+                          .now = "missing",
                           .place = device->place};
     RSPN_PUSH(arena, change.mends, (rspn_mend){RSPN_MEND_SWITCH, name, .count = device->tier});
     for (int i = 0; i < device->cables.count; i++) {
@@ -180,11 +197,12 @@ static void note_lost(const inspector *work, int index)
         for (int k = 0; k <= i; k++)
             count += rspn_far_end(before, device->cables.items[k], index) == far;
         if (node != RSPN_NONE)
-            RSPN_PUSH(arena, change.mends,
-                      (rspn_mend){RSPN_MEND_NIC,
-                                  rspn_say(work->audit, "%s:nic%d",
-                                           work->estates[RSPN_NOW]->nodes.items[node].name, peer->nic),
-                                  name, .good = rate_of(before, far)});
+            RSPN_PUSH(
+                arena, change.mends,
+                (rspn_mend){RSPN_MEND_NIC,
+                            rspn_say(work->audit, "%s:nic%d",
+                                     work->estates[RSPN_NOW]->nodes.items[node].name, peer->nic),
+                            name, .good = rate_of(before, far)});
         else if (rspn_is_switch(before, far) && work->match.real[far] != RSPN_NONE)
             RSPN_PUSH(arena, change.mends,
                       (rspn_mend){RSPN_MEND_BUNDLE, present_name(work, far), name, .count = count,
@@ -208,11 +226,12 @@ static void compare_switches(const inspector *work)
         else if (guids[0] != 0 && guids[1] != 0 && guids[0] != guids[1])
             rspn_note_change(
                 work->history,
-                (rspn_remark){RSPN_NOTE, "part-replaced", "compare its firmware and settings with a peer's",
-                              present_name(work, i), "the switch's GUID", .alike = "",
-                              .before = rspn_say(work->audit, "0x%016llx", (unsigned long long)guids[0]),
-                              .now = rspn_say(work->audit, "0x%016llx", (unsigned long long)guids[1]),
-                              .place = work->estates[RSPN_NOW]->devices.items[real].place},
+                (rspn_remark){
+                    RSPN_NOTE, "part-replaced", "compare its firmware and settings with a peer's",
+                    present_name(work, i), "the switch's GUID", .alike = "",
+                    .before = rspn_say(work->audit, "0x%016llx", (unsigned long long)guids[0]),
+                    .now = rspn_say(work->audit, "0x%016llx", (unsigned long long)guids[1]),
+                    .place = work->estates[RSPN_NOW]->devices.items[real].place},
                 (rspn_mend){0});
     }
 }
@@ -223,7 +242,8 @@ static const char *odd_ports(const inspector *work, const rspn_bundle *both, con
 {
     rspn_buffer text = {.arena = work->audit->arena};
     for (int i = 0; at[0] != RSPN_NONE && at[1] != RSPN_NONE && i < both->cables[when].count; i++) {
-        const rspn_estate_cable *cable = &work->estates[when]->cables.items[both->cables[when].items[i]];
+        const rspn_estate_cable *cable =
+            &work->estates[when]->cables.items[both->cables[when].items[i]];
         const char *port = rspn_port_at(work->estates[when], both->cables[when].items[i], at[when]);
         bool kept = *port == '\0';
         for (int k = 0; k < both->cables[1 - when].count; k++) {
@@ -241,17 +261,24 @@ static const char *odd_ports(const inspector *work, const rspn_bundle *both, con
 
 static void compare_bundle(const inspector *work, const rspn_bundle *both)
 {
-    int ends[] = {rspn_real_end(&work->match, both->ends[0]), rspn_real_end(&work->match, both->ends[1])};
+    int ends[] = {rspn_real_end(&work->match, both->ends[0]),
+                  rspn_real_end(&work->match, both->ends[1])};
     for (int side = 0; side < 2; side++)
         if (ends[side] == RSPN_NONE ||
-            (both->ends[side] < work->estates[RSPN_BEFORE]->devices.count && work->lost[both->ends[side]]))
+            (both->ends[side] < work->estates[RSPN_BEFORE]->devices.count &&
+             work->lost[both->ends[side]]))
             return;
-    int low = rspn_lower_side(work->estates[RSPN_NOW], &(rspn_estate_cable){.ends = {ends[0], ends[1]}});
+    int low =
+        rspn_lower_side(work->estates[RSPN_NOW], &(rspn_estate_cable){.ends = {ends[0], ends[1]}});
     int counts[] = {both->cables[RSPN_BEFORE].count, both->cables[RSPN_NOW].count};
     bool fewer = counts[RSPN_NOW] < counts[RSPN_BEFORE];
-    rspn_remark change = {fewer ? RSPN_WARNING : RSPN_NOTE, "link-changed", fewer ? recable : RSPN_A_GAIN,
-                          rspn_name_at(work->audit, ends[low]), "the number of cables to",
-                          rspn_name_at(work->audit, ends[1 - low]), .place = both->place};
+    rspn_remark change = {fewer ? RSPN_WARNING : RSPN_NOTE,
+                          "link-changed",
+                          fewer ? recable : RSPN_A_GAIN,
+                          rspn_name_at(work->audit, ends[low]),
+                          "the number of cables to",
+                          rspn_name_at(work->audit, ends[1 - low]),
+                          .place = both->place};
     if (counts[0] != counts[1]) {
         change.before = rspn_say(work->audit, "%d", counts[RSPN_BEFORE]);
         change.now = rspn_say(work->audit, "%d", counts[RSPN_NOW]);
@@ -263,8 +290,9 @@ static void compare_bundle(const inspector *work, const rspn_bundle *both)
     change.detail = odd_ports(work, both, (int[]){work->match.planned[ends[low]], ends[low]},
                               fewer ? RSPN_BEFORE : RSPN_NOW, &change.place);
     rspn_note_change(work->history, change,
-                     (rspn_mend){RSPN_MEND_BUNDLE, change.severity == RSPN_WARNING ? change.owner : NULL,
-                                 change.part, .count = counts[RSPN_BEFORE],
+                     (rspn_mend){RSPN_MEND_BUNDLE,
+                                 change.severity == RSPN_WARNING ? change.owner : NULL, change.part,
+                                 .count = counts[RSPN_BEFORE],
                                  .good = both->bytes_per_s[RSPN_BEFORE] / rspn_max(1, counts[0])});
 }
 
@@ -294,13 +322,14 @@ static void compare_tables(const inspector *work)
         if (rspn_covers(work->history, RSPN_OF_TABLES, rspn_name_at(work->audit, i), before[i] != 0,
                         now[i] != 0) &&
             before[i] != now[i])
-            rspn_note_change(work->history,
-                             (rspn_remark){RSPN_NOTE, "routes-changed",
-                                           "see the subnet manager's log for its routing engine",
-                                           rspn_name_at(work->audit, i), "the forwarding table",
-                                           .tail = " sends some traffic to other switches than it did",
-                                           .before = "", .now = ""},
-                             (rspn_mend){0});
+            rspn_note_change(
+                work->history,
+                (rspn_remark){RSPN_NOTE, "routes-changed",
+                              "see the subnet manager's log for its routing engine",
+                              rspn_name_at(work->audit, i), "the forwarding table",
+                              .tail = " sends some traffic to other switches than it did",
+                              .before = "", .now = ""},
+                (rspn_mend){0});
 }
 
 void rspn_compare_cables(rspn_history *history)
@@ -311,7 +340,10 @@ void rspn_compare_cables(rspn_history *history)
         rspn_covers(history, RSPN_OF_CABLES, NULL, before->cables.count > 0, now->cables.count > 0);
         return;
     }
-    inspector work = {history, history->audit, rspn_match_estates(history->audit, before), {before, now},
+    inspector work = {history,
+                      history->audit,
+                      rspn_match_estates(history->audit, before),
+                      {before, now},
                       RSPN_NEW(history->audit->arena, bool, before->devices.count)};
     bool whole = rspn_covers(history, RSPN_OF_CABLES, NULL, before->whole, now->whole);
     if (whole)

@@ -147,8 +147,8 @@ static void check_cable(inspector *work, int index)
         work->dead[cable->ends[1]])
         return;
     int low = rspn_lower_side(estate, cable);
-    const char *where =
-        rspn_say(audit, "%s - %s", rspn_end_name(audit, cable, low), rspn_end_name(audit, cable, 1 - low));
+    const char *where = rspn_say(audit, "%s - %s", rspn_end_name(audit, cable, low),
+                                 rspn_end_name(audit, cable, 1 - low));
     if (rspn_map_intern(audit->arena, &work->bundles, rspn_hash_text(slow, where), index) != index)
         return;
     bool narrow =

@@ -180,9 +180,9 @@ static void write_flaw(const rspn_answer *answer, const rspn_flaw *flaw)
         rspn_add_number(arena, finding, "cost_s", flaw->cost_s);
     else if (flaw->change && rspn_value_get(answer->root, "job") != NULL)
         rspn_add_text(arena, finding, "no_cost",
-                      flaw->unpriced != NULL                  ? flaw->unpriced
+                      flaw->unpriced != NULL                ? flaw->unpriced
                       : strcmp(flaw->fix, RSPN_A_GAIN) == 0 ? "gains are not simulated"
-                                                              : "the model has no term for it");
+                                                            : "the model has no term for it");
     if (flaw->change || flaw->standing)
         rspn_add_text(arena, finding, "history", flaw->change ? "changed" : "standing");
     if (flaw->now != NULL && *flaw->now != '\0') {

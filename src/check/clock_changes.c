@@ -35,8 +35,10 @@ static bool compare_clock(const pacer *work, rspn_gpu_field field, const char *l
     const rspn_seen_gpu *gpu = work->gpus[RSPN_NOW];
     double before = busy(work, RSPN_BEFORE, field);
     double now = busy(work, RSPN_NOW, field);
-    double least = cause != NULL || field != RSPN_GPU_CLOCK ? LEAST_EXPLAINED_CHANGE : RSPN_CLOCK_NOISE;
-    if (!rspn_covers(work->history, RSPN_OF_CLOCKS, work->machine->seen.name, before > 0, now > 0) ||
+    double least =
+        cause != NULL || field != RSPN_GPU_CLOCK ? LEAST_EXPLAINED_CHANGE : RSPN_CLOCK_NOISE;
+    if (!rspn_covers(work->history, RSPN_OF_CLOCKS, work->machine->seen.name, before > 0,
+                     now > 0) ||
         fmin(before, now) > (1 - least) * fmax(before, now))
         return false;
     rspn_note_change(
@@ -62,11 +64,11 @@ static void compare_generation(const pacer *work)
         !rspn_gpu_says(gpu, RSPN_GPU_C2C, "Enabled"))
         rspn_note_change(
             work->history,
-            (rspn_remark){RSPN_WARNING, "pcie-changed", "reseat it, and see `dmesg` for PCIe errors",
-                          work->machine->seen.name, "the PCIe generation under load of", gpu->name,
-                          .before = work->gpus[RSPN_BEFORE]->fields[RSPN_GPU_GENERATION],
-                          .now = gpu->fields[RSPN_GPU_GENERATION],
-                          .place = gpu->places[RSPN_GPU_GENERATION]},
+            (rspn_remark){
+                RSPN_WARNING, "pcie-changed", "reseat it, and see `dmesg` for PCIe errors",
+                work->machine->seen.name, "the PCIe generation under load of", gpu->name,
+                .before = work->gpus[RSPN_BEFORE]->fields[RSPN_GPU_GENERATION],
+                .now = gpu->fields[RSPN_GPU_GENERATION], .place = gpu->places[RSPN_GPU_GENERATION]},
             rspn_gpu_mend(work->history->audit, work->machine, gpu->index, RSPN_MEND_PCIE,
                           exp2(now - before)));
 }
@@ -90,15 +92,15 @@ static void compare_gpu(const pacer *work)
     compare_clock(work, RSPN_GPU_MEMORY_CLOCK, "the memory clock under load of", NULL);
     if (compare_clock(work, RSPN_GPU_CLOCK, "the clock under load of", cause) || !throttle)
         return;
-    rspn_note_change(work->history,
-                     (rspn_remark){freed ? RSPN_NOTE : RSPN_WARNING, "throttling-changed",
-                                   freed ? RSPN_A_GAIN
-                                         : "drain it, and see to its cooling and its power supplies",
-                                   work->machine->seen.name, "the throttling of",
-                                   work->gpus[RSPN_NOW]->name, .before = before, .now = now,
-                                   .place = place},
-                     freed ? (rspn_mend){0}
-                           : rspn_clock_mend(audit, &work->usual, work->machine, work->gpus[RSPN_NOW]));
+    rspn_note_change(
+        work->history,
+        (rspn_remark){freed ? RSPN_NOTE : RSPN_WARNING, "throttling-changed",
+                      freed ? RSPN_A_GAIN
+                            : "drain it, and see to its cooling and its power supplies",
+                      work->machine->seen.name, "the throttling of", work->gpus[RSPN_NOW]->name,
+                      .before = before, .now = now, .place = place},
+        freed ? (rspn_mend){0}
+              : rspn_clock_mend(audit, &work->usual, work->machine, work->gpus[RSPN_NOW]));
 }
 
 void rspn_compare_clocks(rspn_history *history)
@@ -108,7 +110,8 @@ void rspn_compare_clocks(rspn_history *history)
     for (int i = 0; i < machines->count; i++) {
         if (history->earlier[i] == RSPN_NONE)
             continue;
-        const rspn_seen_gpus *before = &history->before->machines.items[history->earlier[i]].seen.gpus;
+        const rspn_seen_gpus *before =
+            &history->before->machines.items[history->earlier[i]].seen.gpus;
         work.machine = &machines->items[i];
         for (int k = 0; k < work.machine->seen.gpus.count; k++) {
             work.gpus[RSPN_NOW] = &work.machine->seen.gpus.items[k];

@@ -31,20 +31,20 @@ static const rspn_trait_kind key = {RSPN_OF_CLUSTER_FILE,
 static void add_count(rspn_traits *traits, const char *lead, int count, rspn_place place)
 {
     if (count > 0)
-        rspn_add_trait(traits, (rspn_trait){&log_amount, lead, NULL, rspn_say(traits, "%d", count), place,
-                                            .amount = count});
+        rspn_add_trait(traits, (rspn_trait){&log_amount, lead, NULL, rspn_say(traits, "%d", count),
+                                            place, .amount = count});
 }
 
 static void describe_network(rspn_traits *traits, const rspn_nccl_log *log)
 {
     bool sockets = log->transport == RSPN_VIA_SOCKET;
-    rspn_add_trait(traits,
-                   (rspn_trait){&log_choice, "NCCL's network", NULL,
-                                sockets || *log->network_name == '\0' ? sockets ? "Socket" : NULL
-                                                                      : log->network_name,
-                                log->transport_place,
-                                .mend = {RSPN_MEND_SETTING, sockets ? "cluster.fabric.network" : NULL,
-                                         .harm = "tcp"}});
+    rspn_add_trait(
+        traits,
+        (rspn_trait){
+            &log_choice, "NCCL's network", NULL,
+            sockets || *log->network_name == '\0' ? sockets ? "Socket" : NULL : log->network_name,
+            log->transport_place,
+            .mend = {RSPN_MEND_SETTING, sockets ? "cluster.fabric.network" : NULL, .harm = "tcp"}});
     rspn_add_trait(traits,
                    (rspn_trait){&log_amount, "GPUDirect RDMA in NCCL", NULL,
                                 log->gpudirect ? "on" : "off", log->transport_place, log->gpudirect,
@@ -86,8 +86,9 @@ static void describe_runs(rspn_traits *traits, const rspn_captures *captures)
                            : capture->trace != NULL           ? capture->trace->nccl_version
                                                               : "";
         if (*used != '\0')
-            rspn_add_trait(traits, (rspn_trait){&version, "the NCCL that the job ran", NULL, used,
-                                                .place = rspn_place_named(traits->arena, capture->path)});
+            rspn_add_trait(traits,
+                           (rspn_trait){&version, "the NCCL that the job ran", NULL, used,
+                                        .place = rspn_place_named(traits->arena, capture->path)});
         if (capture->log.present && (largest == NULL || capture->log.ranks > largest->log.ranks))
             largest = capture;
     }
@@ -104,7 +105,8 @@ static void describe_scheduler(rspn_traits *traits, const rspn_census *census)
             const rspn_slurm_group *group = &topology->groups.items[i];
             for (int k = 0; k < group->nodes.count; k++)
                 rspn_add_trait(traits,
-                               (rspn_trait){&scheduled, blocks ? "Slurm's block for" : "Slurm's switch for",
+                               (rspn_trait){&scheduled,
+                                            blocks ? "Slurm's block for" : "Slurm's switch for",
                                             topology->nodes.list.items[group->nodes.items[k]],
                                             group->name, .place = group->place});
         }
@@ -112,9 +114,10 @@ static void describe_scheduler(rspn_traits *traits, const rspn_census *census)
     for (int i = 0; census->kube != NULL && i < census->kube->nodes.count; i++) {
         const rspn_kube_node *node = &census->kube->nodes.items[i];
         traits->whole[RSPN_OF_SCHEDULER] = true;
-        rspn_add_trait(traits, (rspn_trait){&scheduled, "the offer to Kubernetes of", node->name,
-                                            node->ready ? rspn_say(traits, "%d GPUs", node->gpus) : "none",
-                                            .place = node->place});
+        rspn_add_trait(traits,
+                       (rspn_trait){&scheduled, "the offer to Kubernetes of", node->name,
+                                    node->ready ? rspn_say(traits, "%d GPUs", node->gpus) : "none",
+                                    .place = node->place});
     }
 }
 
@@ -125,16 +128,18 @@ static void describe_keys(rspn_traits *traits, const char *path, const rspn_valu
 {
     static const char *const built[] = {"names",  "switches",  "links",      "tables", "groups",
                                         "faults", "nic_speed", "port_speed", "price",  NULL};
-    static const char *const undone[] = {"routing",   "queue_pairs",  "mtu",        "sharp",   "pxn",
-                                         "gpudirect", "nvlink_speed", "pcie_speed", "network", NULL};
+    static const char *const undone[] = {"routing", "queue_pairs", "mtu",          "sharp",
+                                         "pxn",     "gpudirect",   "nvlink_speed", "pcie_speed",
+                                         "network", NULL};
     int index = 0;
     RSPN_EACH (child, value) {
         if (child->key != NULL && rspn_word_find(child->key, built) != RSPN_NONE)
             continue;
         const char *name = child->key != NULL ? rspn_say(traits, "%s.%s", path, child->key)
                                               : rspn_say(traits, "%s[%d]", path, index++);
-        bool undoable = strchr(name, '[') == NULL && (rspn_word_find(child->key, undone) != RSPN_NONE ||
-                                                      strstr(name, ".constants.") != NULL);
+        bool undoable =
+            strchr(name, '[') == NULL && (rspn_word_find(child->key, undone) != RSPN_NONE ||
+                                          strstr(name, ".constants.") != NULL);
         if (child->kind == RSPN_TEXT)
             rspn_add_trait(traits, (rspn_trait){&key, name, NULL, child->text, place,
                                                 .mend = {RSPN_MEND_SETTING, undoable ? name : NULL,
@@ -147,11 +152,13 @@ static void describe_file(rspn_traits *traits, const rspn_cluster *cluster)
 {
     rspn_value *document = rspn_cluster_spec_write(traits->arena, &cluster->spec);
     rspn_value_spell_out(traits->arena, document);
-    describe_keys(traits, "cluster", document, (rspn_place){cluster->spec.fabric.place.source, 0, 0});
+    describe_keys(traits, "cluster", document,
+                  (rspn_place){cluster->spec.fabric.place.source, 0, 0});
     traits->whole[RSPN_OF_CLUSTER_FILE] = true;
 }
 
-static void compare_slowdowns(rspn_history *history, const rspn_graph *before, const rspn_graph *now)
+static void compare_slowdowns(rspn_history *history, const rspn_graph *before,
+                              const rspn_graph *now)
 {
     const rspn_audit *audit = history->audit;
     for (int gpu = 0; gpu < rspn_graph_count(now, RSPN_GPU); gpu++) {

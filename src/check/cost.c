@@ -94,7 +94,8 @@ static void mend_bundle(const editor *work, const rspn_mend *mend, int first_add
 static int add_switch(const editor *work, const char *name, int tier)
 {
     rspn_graph *graph = work->graph;
-    int added = rspn_add_switch(&(rspn_builder){.arena = work->arena, .graph = graph}, name, 0, false);
+    int added =
+        rspn_add_switch(&(rspn_builder){.arena = work->arena, .graph = graph}, name, 0, false);
     if (added != RSPN_NONE)
         graph->switches.items[graph->switches.count - 1].tier = tier;
     return added;
@@ -208,7 +209,8 @@ static changes changes_for(rspn_arena *arena, const rspn_audit *audit, trial ask
             const rspn_flaw *flaw = audit->flaws.items[i];
             int turn = flaw == asked.kept ? 0 : flaw->change == asked.changes ? 1 : 2;
             for (int k = 0; turn == pass && k < flaw->mends.count; k++)
-                if (rspn_map_intern(arena, &spoken, rspn_mend_key(&flaw->mends.items[k]), pass) == pass)
+                if (rspn_map_intern(arena, &spoken, rspn_mend_key(&flaw->mends.items[k]), pass) ==
+                    pass)
                     RSPN_PUSH(arena, all, (change){flaw->mends.items[k], !is_mended(flaw, asked)});
         }
     }
@@ -285,7 +287,8 @@ static void price_each(const rspn_audit *audit, const rspn_scenario *scenario, b
         if (tried++ >= RSPN_MOST_PRICED)
             continue;
         flaw->unpriced = "the job could not be simulated with it";
-        flaw->priced = step_with(audit, *scenario, (trial){of_changes, .kept = flaw}, &time, &unused);
+        flaw->priced =
+            step_with(audit, *scenario, (trial){of_changes, .kept = flaw}, &time, &unused);
         flaw->cost_s = flaw->priced ? fmax(0, time.step_s - mended_s) : 0;
     }
     if (tried > RSPN_MOST_PRICED)

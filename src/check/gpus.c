@@ -98,10 +98,9 @@ static void check_clock(inspector *work, const rspn_seen_gpu *gpu)
     rspn_audit *audit = work->audit;
     double mhz = rspn_gpu_is_busy(gpu) ? rspn_gpu_number(gpu, RSPN_GPU_CLOCK) : 0;
     double peers = peers_mhz(&work->clocks, gpu);
-    rspn_remark said = {RSPN_WARNING, "gpu-slow-clock",
-                        "compare its power limit and locked clocks with a peer's",
-                        .lead = "the clock under load is low on",
-                        .place = gpu->places[RSPN_GPU_CLOCK]};
+    rspn_remark said = {
+        RSPN_WARNING, "gpu-slow-clock", "compare its power limit and locked clocks with a peer's",
+        .lead = "the clock under load is low on", .place = gpu->places[RSPN_GPU_CLOCK]};
     if (is_throttled(gpu)) {
         said.id = "gpu-throttled";
         said.lead = rspn_say(audit, "%s holds back", rspn_throttle_of(gpu, &said.place));
@@ -112,9 +111,9 @@ static void check_clock(inspector *work, const rspn_seen_gpu *gpu)
         return;
     }
     if (mhz > 0)
-        said.detail = rspn_say(audit, "%.0f MHz, against %s %.0f", mhz,
-                               peers > 0 ? "its peers'" : "a top of",
-                               peers > 0 ? peers : rspn_gpu_number(gpu, RSPN_GPU_MOST_CLOCK));
+        said.detail =
+            rspn_say(audit, "%.0f MHz, against %s %.0f", mhz, peers > 0 ? "its peers'" : "a top of",
+                     peers > 0 ? peers : rspn_gpu_number(gpu, RSPN_GPU_MOST_CLOCK));
     remark(work, gpu, said, rspn_clock_mend(audit, &work->clocks, work->machine, gpu));
 }
 
@@ -141,21 +140,22 @@ static void check_link(inspector *work, const rspn_seen_gpu *gpu)
     double lanes = rspn_gpu_number(gpu, RSPN_GPU_LANES);
     double most = rspn_gpu_number(gpu, RSPN_GPU_MOST_LANES);
     double generation = rspn_gpu_is_busy(gpu) ? rspn_gpu_number(gpu, RSPN_GPU_GENERATION) : 0;
-    double behind = generation > 0 ? rspn_gpu_number(gpu, RSPN_GPU_MOST_GENERATION) - generation : 0;
+    double behind =
+        generation > 0 ? rspn_gpu_number(gpu, RSPN_GPU_MOST_GENERATION) - generation : 0;
     bool narrow = lanes > 0 && lanes < most;
-    bool odd = behind > 0 ||
-               lanes < rspn_poll_of(&work->lanes, rspn_hash_text(0, model_of(gpu))).winner;
+    bool odd =
+        behind > 0 || lanes < rspn_poll_of(&work->lanes, rspn_hash_text(0, model_of(gpu))).winner;
     if ((!narrow && behind <= 0) || rspn_gpu_says(gpu, RSPN_GPU_C2C, "Enabled"))
         return;
     remark(work, gpu,
-           (rspn_remark){odd ? RSPN_WARNING : RSPN_NOTE, "gpu-pcie-link",
-                         "reseat it, and compare LnkSta with LnkCap in `lspci -vv` under load",
-                         .lead = "the PCIe link of",
-                         .tail = narrow ? rspn_say(work->audit, " has %.0f of %.0f lanes", lanes, most)
-                                        : rspn_say(work->audit,
-                                                   " is at generation %.0f of %.0f under load",
-                                                   generation, generation + behind),
-                         .place = gpu->places[narrow ? RSPN_GPU_LANES : RSPN_GPU_GENERATION]},
+           (rspn_remark){
+               odd ? RSPN_WARNING : RSPN_NOTE, "gpu-pcie-link",
+               "reseat it, and compare LnkSta with LnkCap in `lspci -vv` under load",
+               .lead = "the PCIe link of",
+               .tail = narrow ? rspn_say(work->audit, " has %.0f of %.0f lanes", lanes, most)
+                              : rspn_say(work->audit, " is at generation %.0f of %.0f under load",
+                                         generation, generation + behind),
+               .place = gpu->places[narrow ? RSPN_GPU_LANES : RSPN_GPU_GENERATION]},
            rspn_gpu_mend(work->audit, work->machine, gpu->index, RSPN_MEND_PCIE,
                          (narrow ? lanes / most : 1) * exp2(-fmax(0, behind))));
 }

@@ -17,7 +17,8 @@ static bool swept(const meter *work, rspn_when when, const rspn_counter_set *set
     int nodes = work->tallies[when]->sweep.nodes;
     return set->tool == RSPN_BY_IBQUERYERRORS && nodes > 0 &&
            nodes >= 0.9 * work->tallies[1 - when]->sweep.nodes &&
-           (work->guids[when].count == 0 || rspn_map_find(&work->guids[when], set->guid) != RSPN_NONE);
+           (work->guids[when].count == 0 ||
+            rspn_map_find(&work->guids[when], set->guid) != RSPN_NONE);
 }
 
 /* As the other capture has it, which may be by leaving it out. False if that does not say. */
@@ -30,7 +31,7 @@ static bool reading_of(const meter *work, rspn_when when, const rspn_counter_set
     if (found != NULL)
         return found->bits == like->bits;
     if (set->tool == RSPN_BY_IBQUERYERRORS)
-        return like->symptom != RSPN_TRAFFIC &&
+        return like->symptom != RSPN_TRAFFIC && work->tallies[when]->sweep.nodes > 0 &&
                !rspn_scan_has(work->tallies[when]->sweep.hidden, like->name);
     return rspn_lists_nvlink(set, like->nvlink);
 }
@@ -66,20 +67,28 @@ static void take_whole(meter *work, const rspn_tally_entry *entry, const rspn_co
                   (rspn_growth){entry, *counter, 0, counter->value, RSPN_ALL_ALONG});
 }
 
+static rspn_topic topic_of(const rspn_tally_entry *entry)
+{
+    return entry->set.identity != NULL ? RSPN_OF_GPU_COUNTERS : RSPN_OF_PORT_COUNTERS;
+}
+
+/* A driver whose counters all have other names shows nothing. */
 static void cover(const meter *work, const rspn_tally_entry *entry, bool before, bool now)
 {
-    rspn_covers(work->history,
-                entry->set.identity != NULL ? RSPN_OF_GPU_COUNTERS : RSPN_OF_PORT_COUNTERS,
-                entry->owner, before, now);
+    if (entry->set.counters.count == 0 && entry->set.nvlinks == 0)
+        return;
+    rspn_covers(work->history, topic_of(entry), entry->owner, before, now);
 }
 
 static void compare_sets(meter *work, const rspn_tally_entry *entry, const rspn_counter_set *then)
 {
     rspn_counter other;
-    cover(work, entry, true, true);
+    if ((then->nvlinks & entry->set.nvlinks) != 0)
+        cover(work, entry, true, true);
     for (int i = 0; i < entry->set.counters.count; i++) {
         const rspn_counter *counter = &entry->set.counters.items[i];
         if (reading_of(work, RSPN_BEFORE, then, counter, &other)) {
+            cover(work, entry, true, true);
             measure(work, entry, *counter, other.value);
         } else if (counter->symptom != RSPN_TRAFFIC) {
             cover(work, entry, false, true);
@@ -94,7 +103,7 @@ static void compare_sets(meter *work, const rspn_tally_entry *entry, const rspn_
             other.line = entry->set.place.line;
             measure(work, entry, other, counter->value);
         } else {
-            cover(work, entry, true, false);
+            rspn_covers(work->history, topic_of(entry), entry->owner, true, false);
         }
     }
     if ((then->nvlinks & ~entry->set.nvlinks) != 0)
@@ -130,11 +139,12 @@ static void look_for_vanished(meter *work)
             continue;
         }
         rspn_tally_entry cleared = {{RSPN_BY_IBQUERYERRORS, .place = then->set.place},
-                                     .owner = then->owner,
-                                     .part = then->part,
-                                     .device = RSPN_NONE,
-                                     .cable = RSPN_NONE};
-        compare_sets(work, RSPN_COPY(work->audit->arena, rspn_tally_entry, &cleared, 1), &then->set);
+                                    .owner = then->owner,
+                                    .part = then->part,
+                                    .device = RSPN_NONE,
+                                    .cable = RSPN_NONE};
+        compare_sets(work, RSPN_COPY(work->audit->arena, rspn_tally_entry, &cleared, 1),
+                     &then->set);
     }
 }
 
@@ -169,7 +179,8 @@ rspn_growths rspn_find_growth(const rspn_audit *audit, rspn_history *history)
     }
     if (history != NULL) {
         look_for_vanished(&work);
-        rspn_covers(history, RSPN_OF_PORT_COUNTERS, NULL, work.tallies[RSPN_BEFORE]->sweep.nodes > 0,
+        rspn_covers(history, RSPN_OF_PORT_COUNTERS, NULL,
+                    work.tallies[RSPN_BEFORE]->sweep.nodes > 0,
                     work.tallies[RSPN_NOW]->sweep.nodes > 0);
     }
     return work.growths;
@@ -177,7 +188,8 @@ rspn_growths rspn_find_growth(const rspn_audit *audit, rspn_history *history)
 
 static void write_growth(rspn_arena *arena, rspn_value *row, const rspn_growth *growth)
 {
-    static const char *const courses[] = {"rose", "cleared", "rebooted", "filled", "stuck", "total"};
+    static const char *const courses[] = {"rose",   "cleared", "rebooted",
+                                          "filled", "stuck",   "total"};
     rspn_add_text(arena, row, "owner", growth->entry->owner);
     rspn_add_text(arena, row, "part", growth->entry->part);
     if (growth->counter.nvlink != RSPN_NONE)

@@ -58,7 +58,8 @@ static void pair_machines(const rspn_history *history)
         for (int i = 0; i < now->count; i++) {
             const char *name = now->items[i].seen.name;
             int at = rspn_names_find(&names, name, strcspn(name, enders));
-            if (history->earlier[i] != RSPN_NONE || at == RSPN_NONE || later[named[at]] != RSPN_NONE ||
+            if (history->earlier[i] != RSPN_NONE || at == RSPN_NONE ||
+                later[named[at]] != RSPN_NONE ||
                 (pass == 1 && strchr(name, '.') != NULL &&
                  strchr(before->items[named[at]].seen.name, '.') != NULL))
                 continue;
@@ -159,8 +160,8 @@ static void mark_standing(const rspn_audit *audit, const rspn_audit *earlier)
         flaw->standing = !flaw->change && index != RSPN_NONE;
         for (int k = 0; flaw->standing && k < flaw->hosts.list.count; k++) {
             const char *host = flaw->hosts.list.items[k];
-            flaw->standing =
-                rspn_names_find(&earlier->flaws.items[index]->hosts, host, strlen(host)) != RSPN_NONE;
+            flaw->standing = rspn_names_find(&earlier->flaws.items[index]->hosts, host,
+                                             strlen(host)) != RSPN_NONE;
         }
     }
 }
@@ -171,15 +172,17 @@ static void mark_repeats(const rspn_audit *audit)
 {
     rspn_map changed = {0};
     for (int i = 0; i < audit->flaws.count; i++)
-        for (int k = 0; audit->flaws.items[i]->change && k < audit->flaws.items[i]->mends.count; k++)
+        for (int k = 0; audit->flaws.items[i]->change && k < audit->flaws.items[i]->mends.count;
+             k++)
             rspn_map_intern(audit->arena, &changed,
                             rspn_mend_key(&audit->flaws.items[i]->mends.items[k]), i);
     for (int i = 0; i < audit->flaws.count; i++) {
         rspn_flaw *flaw = audit->flaws.items[i];
         flaw->repeat = !flaw->change && !flaw->standing && flaw->mends.count > 0;
         for (int k = 0; k < flaw->mends.count; k++)
-            flaw->repeat &= flaw->mends.items[k].kind != RSPN_MEND_SETTING &&
-                            rspn_map_find(&changed, rspn_mend_key(&flaw->mends.items[k])) != RSPN_NONE;
+            flaw->repeat &=
+                flaw->mends.items[k].kind != RSPN_MEND_SETTING &&
+                rspn_map_find(&changed, rspn_mend_key(&flaw->mends.items[k])) != RSPN_NONE;
     }
 }
 
@@ -212,11 +215,11 @@ static void note_gaps(const rspn_history *history, rspn_when when)
         if (list == NULL)
             continue;
         const rspn_names *owners = &history->coverage[topic].lacking[when];
-        rspn_flaw *flaw = rspn_flag(
-            audit, RSPN_NOTE, "not-compared", "", RSPN_NOWHERE,
-            "make both captures with `scripts/collect`, while a job runs",
-            "not compared, since the %s capture lacks all or some of it: %s",
-            when == RSPN_BEFORE ? "earlier" : "later", rspn_buffer_text(&topics));
+        rspn_flaw *flaw =
+            rspn_flag(audit, RSPN_NOTE, "not-compared", "", RSPN_NOWHERE,
+                      "make both captures with `scripts/collect`, while a job runs",
+                      "not compared, since the %s capture lacks all or some of it: %s",
+                      when == RSPN_BEFORE ? "earlier" : "later", rspn_buffer_text(&topics));
         for (int i = 0; i < owners->list.count; i++)
             if (*owners->list.items[i] != '\0')
                 rspn_names_add(audit->arena, &flaw->hosts, owners->list.items[i]);
@@ -229,9 +232,9 @@ static void note_earlier_gaps(const rspn_history *history)
     RSPN_EACH (finding, history->before->findings) {
         const char *id = rspn_value_text(finding, "id");
         if (strcmp(id, "tool-failed") == 0 || strcmp(id, "partial-capture") == 0)
-            rspn_flag(history->audit, RSPN_NOTE, id, rspn_value_text(finding, "where"), RSPN_NOWHERE,
-                      "doubt the changes that rest on it", "in the earlier capture, %s",
-                      rspn_value_text(finding, "message"));
+            rspn_flag(history->audit, RSPN_NOTE, id, rspn_value_text(finding, "where"),
+                      RSPN_NOWHERE, "doubt the changes that rest on it",
+                      "in the earlier capture, %s", rspn_value_text(finding, "message"));
     }
 }
 

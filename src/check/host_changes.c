@@ -66,20 +66,18 @@ static void describe_gpu(rspn_traits *traits, const rspn_machine *machine, const
                   {&gpu_limit, "the highest clock of", RSPN_GPU_MOST_CLOCK},
                   {&pcie, "the PCIe width of", RSPN_GPU_LANES},
                   {&pcie, "the highest PCIe generation of", RSPN_GPU_MOST_GENERATION}};
-    rspn_add_trait(traits, (rspn_trait){&gpu_presence, "the GPU at", gpu->bus_id, "there", gpu->place,
-                                        .amount = 1});
+    rspn_add_trait(traits, (rspn_trait){&gpu_presence, "the GPU at", gpu->bus_id, "there",
+                                        gpu->place, .amount = 1});
     for (int i = 0; i < RSPN_COUNT(fields); i++) {
         rspn_gpu_field field = fields[i].field;
         double amount = rspn_gpu_number(gpu, field);
         bool costs = fields[i].kind == &pcie && !rspn_gpu_says(gpu, RSPN_GPU_C2C, "Enabled");
         rspn_add_trait(
             traits,
-            (rspn_trait){fields[i].kind, fields[i].lead, gpu->name, gpu->fields[field],
-                         gpu->places[field],
-                         field == RSPN_GPU_MOST_GENERATION ? exp2(fmin(amount, 64)) : amount,
-                         gpu->bus_id,
-                         costs ? gpu_mend(traits, machine, gpu->index, RSPN_MEND_PCIE)
-                               : (rspn_mend){0}});
+            (rspn_trait){
+                fields[i].kind, fields[i].lead, gpu->name, gpu->fields[field], gpu->places[field],
+                field == RSPN_GPU_MOST_GENERATION ? exp2(fmin(amount, 64)) : amount, gpu->bus_id,
+                costs ? gpu_mend(traits, machine, gpu->index, RSPN_MEND_PCIE) : (rspn_mend){0}});
     }
 }
 
@@ -94,10 +92,10 @@ static void describe_matrix(rspn_traits *traits, const rspn_machine *machine)
         for (int nic = matrix->gpus; nic < matrix->gpus + matrix->nics; nic++)
             reach = (int)fmin(reach, rspn_pair_of(matrix, gpu, nic)->reach);
         if (most_per_pair != RSPN_NONE)
-            rspn_add_trait(traits, (rspn_trait){&nvlinks, "the number of NVLinks of", name,
-                                                rspn_say(traits, "%d", links), matrix->place, links,
-                                                .mend = gpu_mend(traits, machine, gpu,
-                                                                 RSPN_MEND_NVLINK)});
+            rspn_add_trait(traits,
+                           (rspn_trait){&nvlinks, "the number of NVLinks of", name,
+                                        rspn_say(traits, "%d", links), matrix->place, links,
+                                        .mend = gpu_mend(traits, machine, gpu, RSPN_MEND_NVLINK)});
         if (matrix->nics > 0 && !matrix->from_tree)
             rspn_add_trait(traits, (rspn_trait){&affinity, "the way to the nearest NIC from", name,
                                                 rspn_reach_names[reach], matrix->place,
@@ -109,29 +107,33 @@ static void describe_port(rspn_traits *traits, const rspn_machine *machine,
                           const rspn_machine_nic *nic)
 {
     const rspn_rdma_port *port = &nic->port;
-    const char *name = port->number > 1 ? rspn_say(traits, "%s/%d", nic->name, port->number) : nic->name;
+    const char *name =
+        port->number > 1 ? rspn_say(traits, "%s/%d", nic->name, port->number) : nic->name;
     bool active = rspn_port_is_active(port);
+    /* ibv_devinfo cuts the word short. */
+    const char *state = rspn_scan_starts(port->state, "init") ? "initializing" : port->state;
     rspn_mend mend = rspn_slow_nic(traits->audit, machine, nic, port->bytes_per_s, 0);
-    rspn_add_trait(traits, (rspn_trait){&port_state, "the link of", name, port->state, port->place,
+    rspn_add_trait(traits, (rspn_trait){&port_state, "the link of", name, state, port->place,
                                         active, .mend = mend});
     if (active && port->bytes_per_s > 0)
         rspn_add_trait(traits, (rspn_trait){&port_rate, "the rate of", name,
                                             rspn_say(traits, "%s", RSPN_GBPS(port->bytes_per_s)),
                                             port->place, port->bytes_per_s, .mend = mend});
     if (port->mtu_bytes >= 256)
-        rspn_add_trait(traits, (rspn_trait){&port_mtu, "the RDMA MTU of", name,
-                                            rspn_say(traits, "%d", port->mtu_bytes), port->place,
-                                            port->mtu_bytes,
-                                            .mend = nic->compute
-                                                        ? rspn_mtu_mend(traits->audit, port->mtu_bytes)
-                                                        : (rspn_mend){0}});
+        rspn_add_trait(
+            traits,
+            (rspn_trait){&port_mtu, "the RDMA MTU of", name,
+                         rspn_say(traits, "%d", port->mtu_bytes), port->place, port->mtu_bytes,
+                         .mend = nic->compute ? rspn_mtu_mend(traits->audit, port->mtu_bytes)
+                                              : (rspn_mend){0}});
     if (port->node_guid != 0)
-        rspn_add_trait(traits, (rspn_trait){&port_serial, "the GUID of", name,
-                                            rspn_say(traits, "0x%016llx", (unsigned long long)port->node_guid),
-                                            .place = port->place});
-    rspn_add_trait(traits, (rspn_trait){&port_layer, "the link layer of", name,
-                                        port->ethernet ? "Ethernet" : "InfiniBand",
-                                        .place = port->place});
+        rspn_add_trait(
+            traits, (rspn_trait){&port_serial, "the GUID of", name,
+                                 rspn_say(traits, "0x%016llx", (unsigned long long)port->node_guid),
+                                 .place = port->place});
+    rspn_add_trait(traits,
+                   (rspn_trait){&port_layer, "the link layer of", name,
+                                port->ethernet ? "Ethernet" : "InfiniBand", .place = port->place});
     rspn_add_trait(traits, (rspn_trait){&firmware, "the firmware of", name, port->firmware,
                                         .place = port->place});
 }
@@ -144,12 +146,11 @@ static void describe_tree(rspn_traits *traits, const rspn_machine *machine)
         double rate = entry->link_bytes_per_s;
         if (entry->kind == RSPN_PCI_NIC && entry->name != NULL && rate > 0)
             rspn_add_trait(
-                traits,
-                (rspn_trait){&pcie, "the PCIe link of", entry->name,
-                             rspn_say(traits, "%s", RSPN_GBPS(rate)), entry->place, rate,
-                             .mend = rspn_slow_nic(traits->audit, machine,
-                                                   rspn_machine_nic_named(machine, entry->name), 0,
-                                                   rate)});
+                traits, (rspn_trait){&pcie, "the PCIe link of", entry->name,
+                                     rspn_say(traits, "%s", RSPN_GBPS(rate)), entry->place, rate,
+                                     .mend = rspn_slow_nic(
+                                         traits->audit, machine,
+                                         rspn_machine_nic_named(machine, entry->name), 0, rate)});
     }
 }
 
@@ -161,9 +162,9 @@ static void describe_interfaces(rspn_traits *traits, const rspn_machine *machine
             continue;
         /* An RDMA port's own state says the same. */
         if (rspn_machine_nic_named(machine, each->name) == NULL)
-            rspn_add_trait(traits, (rspn_trait){&interface_state, "the link of", each->name,
-                                                each->up ? "up" : "down", each->place,
-                                                .amount = each->up});
+            rspn_add_trait(traits,
+                           (rspn_trait){&interface_state, "the link of", each->name,
+                                        each->up ? "up" : "down", each->place, .amount = each->up});
         rspn_add_trait(traits, (rspn_trait){&interface_mtu, "the MTU of", each->name,
                                             rspn_say(traits, "%d", each->mtu_bytes), each->place,
                                             .amount = each->mtu_bytes});
@@ -201,9 +202,10 @@ static void describe_software(rspn_traits *traits, const rspn_seen_host *seen)
 {
     for (int i = 0; i < seen->versions.count; i++) {
         const rspn_variable *each = &seen->versions.items[i];
-        rspn_add_trait(traits, (rspn_trait){strcmp(each->name, RSPN_GPU_DRIVER) == 0 ? &driver : &nccl,
-                                            rspn_say(traits, "the %s", each->name), NULL, each->value,
-                                            .place = each->place});
+        rspn_add_trait(traits,
+                       (rspn_trait){strcmp(each->name, RSPN_GPU_DRIVER) == 0 ? &driver : &nccl,
+                                    rspn_say(traits, "the %s", each->name), NULL, each->value,
+                                    .place = each->place});
     }
     for (int i = 0; i < seen->modules.count; i++)
         rspn_add_trait(traits, (rspn_trait){&module, "the module", seen->modules.items[i].name,
@@ -264,9 +266,9 @@ void rspn_compare_hosts(rspn_history *history)
         int earlier = history->earlier[i];
         if (earlier != RSPN_NONE)
             paired[earlier] = true;
-        compare_machines(history, (const rspn_machine *[]){
-                                      earlier != RSPN_NONE ? &before->items[earlier] : NULL,
-                                      &now->items[i]});
+        compare_machines(
+            history, (const rspn_machine *[]){earlier != RSPN_NONE ? &before->items[earlier] : NULL,
+                                              &now->items[i]});
     }
     for (int i = 0; i < before->count; i++)
         if (!paired[i])

@@ -35,7 +35,8 @@ static void compare_nic(const rspn_match *work, const char *name, int planned)
     }
     int own = audit->estate->devices.items[real].cables.items[0];
     const rspn_estate_cable *found = &audit->estate->cables.items[own];
-    const char *ports[2] = {rspn_port_at(work->plan, cable, wanted), rspn_port_at(audit->estate, own, leaf)};
+    const char *ports[2] = {rspn_port_at(work->plan, cable, wanted),
+                            rspn_port_at(audit->estate, own, leaf)};
     name = rspn_known_as(audit->arena, audit->estate, real);
     if (leaf != work->real[wanted])
         rspn_mended_by(audit,
@@ -83,14 +84,16 @@ static void compare_bundle(const rspn_match *work, const rspn_bundle *both)
                         both->cables[1].count == 1 ? "" : "s", both->cables[0].count);
     if (more <= 0)
         rspn_mended_by(audit, flaw,
-                       (rspn_mend){RSPN_MEND_BUNDLE, names[0], names[1], .count = both->cables[0].count,
+                       (rspn_mend){RSPN_MEND_BUNDLE, names[0], names[1],
+                                   .count = both->cables[0].count,
                                    .good = both->bytes_per_s[0] / both->cables[0].count});
 }
 
 void rspn_check_plan(rspn_audit *audit, const rspn_estate *plan)
 {
     rspn_match work = rspn_match_estates(audit, plan);
-    report_nodes(audit, &work.absent, "plan-missing-node", "the plan has %s, and the fabric has not");
+    report_nodes(audit, &work.absent, "plan-missing-node",
+                 "the plan has %s, and the fabric has not");
     report_nodes(audit, &work.extra, "plan-extra-node", "the fabric has %s, and the plan has not");
     for (int i = 0; i < plan->devices.count; i++) {
         const rspn_estate_device *nic = &plan->devices.items[i];

@@ -64,8 +64,7 @@ static void check_rdma_mtu(const inspector *work, const rspn_machine *machine,
             : rspn_flag_host(work->audit, RSPN_WARNING, "small-mtu", machine->seen.name, "",
                              port->place, fix, "the RDMA MTU is %d, and the NICs can do %d",
                              port->mtu_bytes, most);
-    rspn_mended_by(work->audit, flaw,
-                   rspn_mtu_mend(work->audit, port->mtu_bytes));
+    rspn_mended_by(work->audit, flaw, rspn_mtu_mend(work->audit, port->mtu_bytes));
 }
 
 static void check_port(const inspector *work, const rspn_machine *machine,

@@ -45,9 +45,9 @@ static groups by_owner(rspn_arena *arena, const rspn_remarks *remarks)
     groups all = {0};
     for (int i = 0; i < remarks->list.count; i++) {
         const rspn_remark *remark = &remarks->list.items[i];
-        uint64_t likeness =
-            rspn_hash_text(rspn_hash_text(rspn_hash_text(remark->severity, remark->id), remark->lead),
-                           remark->alike != NULL ? remark->alike : remark->tail);
+        uint64_t likeness = rspn_hash_text(
+            rspn_hash_text(rspn_hash_text(remark->severity, remark->id), remark->lead),
+            remark->alike != NULL ? remark->alike : remark->tail);
         group *own = group_at(arena, &all, rspn_hash_text(likeness, or_empty(remark->owner)));
         own->likeness = likeness;
         RSPN_PUSH(arena, own->members, i);

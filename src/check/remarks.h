@@ -11,8 +11,8 @@ typedef struct {
     const char *owner;       /* a host or a switch; NULL for the whole cluster */
     const char *lead, *part; /* the message is these and the tail; the part may be NULL */
     const char *tail;
-    const char *detail; /* true of this one alone, such as a port's number; may be NULL */
-    const char *alike;  /* groups them in place of the tail, if that has figures of its own */
+    const char *detail;       /* true of this one alone, such as a port's number; may be NULL */
+    const char *alike;        /* groups them in place of the tail, if that has figures of its own */
     const char *before, *now; /* of a change; else NULL */
     rspn_place place;
     rspn_mends mends;

@@ -19,7 +19,8 @@ static const struct {
     double rise, total;
 } symptoms[RSPN_TRAFFIC] = {
     [RSPN_LINK_ERRORS] = {"link-errors", "link errors",
-                          "clean or replace the cable, and see `mlxlink -c -e` at both ends", 10, 10},
+                          "clean or replace the cable, and see `mlxlink -c -e` at both ends", 10,
+                          10},
     [RSPN_LINK_DOWNS] = {"link-flaps", "losses of the link",
                          "unless someone unplugged it, replace the cable or transceiver", 0, 10},
     [RSPN_DISCARDS] = {"discards", "discarded packets",
@@ -28,11 +29,11 @@ static const struct {
     [RSPN_RETRANSMITS] = {"retransmits", "packets lost or out of order",
                           "look for link errors and discards on the way to its peers", 100, 100},
     [RSPN_PAUSED_US] = {"paused", "pauses in sending",
-                        "find the congested or slow receiver behind its switch, and check ECN", NEVER,
-                        NEVER},
-    [RSPN_PAUSES] = {"pause-frames", "pause frames",
-                     "a loaded RoCE fabric has some; a port with far more than its peers is suspect",
-                     NEVER, 0},
+                        "find the congested or slow receiver behind its switch, and check ECN",
+                        NEVER, NEVER},
+    [RSPN_PAUSES] =
+        {"pause-frames", "pause frames",
+         "a loaded RoCE fabric has some; a port with far more than its peers is suspect", NEVER, 0},
     [RSPN_CONGESTION] = {"congestion", "congestion marks and waits",
                          "a loaded fabric has some; a port with far more than its peers is suspect",
                          NEVER, NEVER},
@@ -100,8 +101,8 @@ static void name_site(const inspector *work, site *at, const rspn_tally_entry *e
     if (cable->ends[low] == entry->device)
         return;
     at->owner = device->host != NULL ? device->host : device->name;
-    at->part = device->host != NULL ? device->label
-                                    : rspn_say(work->audit, "port %s", cable->ports[low]);
+    at->part =
+        device->host != NULL ? device->label : rspn_say(work->audit, "port %s", cable->ports[low]);
 }
 
 static bool has_rebooted_end(const inspector *work, const site *at)
@@ -115,8 +116,8 @@ static int severity_of(const inspector *work, const site *at, const rspn_growth 
     rspn_symptom symptom = growth->counter.symptom;
     double count = (double)growth->growth;
     bool of_link = symptom == RSPN_LINK_ERRORS || symptom == RSPN_LINK_DOWNS;
-    bool full = rspn_counter_is_full(&growth->counter) &&
-                (of_link || symptom == RSPN_NVLINK_ERRORS);
+    bool full =
+        rspn_counter_is_full(&growth->counter) && (of_link || symptom == RSPN_NVLINK_ERRORS);
     if (full)
         return RSPN_WARNING;
     if (!rspn_is_dated(growth))
@@ -126,8 +127,8 @@ static int severity_of(const inspector *work, const site *at, const rspn_growth 
     double share = share_of(work, growth);
     if (share > 0 && share < LEAST_SHARE / 10)
         return RSPN_NONE;
-    bool harmful = count > symptoms[symptom].rise ||
-                   (symptom != RSPN_POWER_CAPPED_US && share >= LEAST_SHARE);
+    bool harmful =
+        count > symptoms[symptom].rise || (symptom != RSPN_POWER_CAPPED_US && share >= LEAST_SHARE);
     return harmful ? RSPN_WARNING : RSPN_NOTE;
 }
 
@@ -168,11 +169,12 @@ static void put_growth(const inspector *work, rspn_buffer *text, const site *at,
     if (strcmp(growth->entry->owner, at->owner) != 0)
         rspn_buffer_printf(text, " at %s", growth->entry->owner);
     rspn_buffer_printf(text, " %s %s",
-                       !rspn_is_dated(growth) ? "is"
-                       : growth->course == RSPN_ROSE    ? "rose by"
-                                                        : "rose by at least",
-                       (is_timed(counter->symptom) ? rspn_label_seconds(1e-6 * (double)growth->growth)
-                                                   : rspn_label_count((double)growth->growth))
+                       !rspn_is_dated(growth)        ? "is"
+                       : growth->course == RSPN_ROSE ? "rose by"
+                                                     : "rose by at least",
+                       (is_timed(counter->symptom)
+                            ? rspn_label_seconds(1e-6 * (double)growth->growth)
+                            : rspn_label_count((double)growth->growth))
                            .text);
     if (share > 0)
         rspn_buffer_printf(text, " (%.1f%% of the time)", 100 * share);
@@ -229,16 +231,16 @@ static void flag_sites(const inspector *work, const site *first, int count)
     const char *fix = first->change ? symptoms[first->symptom].fix
                                     : "capture again later: `check --against` shows if they rise";
     rspn_flaw *flaw =
-        count == 1
-            ? rspn_flag(audit, first->severity, symptoms[first->symptom].id, first->part, place, fix,
-                        "%s on %s%s%s: %s", what, first->part, first->far ? ", cabled to " : "",
-                        first->far ? first->far : "", evidence_of(work, first, MOST_SHOWN))
-            : rspn_flag(audit, first->severity, symptoms[first->symptom].id, "", place, fix,
-                        "%s on %s %s. On %s %s, %s; on the middle one, %s", what,
-                        rspn_label_count(count).text,
-                        first->worst->entry->set.identity != NULL ? "GPUs" : "ports", first->owner,
-                        first->part, evidence_of(work, first, 1),
-                        evidence_of(work, first + count / 2, 1));
+        count == 1 ? rspn_flag(audit, first->severity, symptoms[first->symptom].id, first->part,
+                               place, fix, "%s on %s%s%s: %s", what, first->part,
+                               first->far ? ", cabled to " : "", first->far ? first->far : "",
+                               evidence_of(work, first, MOST_SHOWN))
+                   : rspn_flag(audit, first->severity, symptoms[first->symptom].id, "", place, fix,
+                               "%s on %s %s. The worst is %s %s: %s. The median: %s", what,
+                               rspn_label_count(count).text,
+                               first->worst->entry->set.identity != NULL ? "GPUs" : "ports",
+                               first->owner, first->part, evidence_of(work, first, 1),
+                               evidence_of(work, first + count / 2, 1));
     flaw->change = first->change;
     for (int i = 0; i < count; i++) {
         rspn_names_add(audit->arena, &flaw->hosts, first[i].owner);
@@ -275,7 +277,8 @@ static void note_blind(rspn_audit *audit, const rspn_growths *growths, bool stuc
             flaw = rspn_flag(
                 audit, RSPN_NOTE, stuck ? "counter-saturated" : "counter-reset", "",
                 (rspn_place){growth->entry->set.place.source, growth->counter.line, 1},
-                stuck ? "clear them, and capture twice; on InfiniBand, `perfquery -x` may have 64 bits"
+                stuck ? "clear them, and capture twice; on InfiniBand, `perfquery -x` may have 64 "
+                        "bits"
                       : "see what clears them: a monitor, or a reload of the driver",
                 stuck ? "counters such as %s of %s %s are full, and cannot show a further rise"
                       : "counters such as %s of %s %s fell, so they were cleared or wrapped, and "
@@ -285,12 +288,14 @@ static void note_blind(rspn_audit *audit, const rspn_growths *growths, bool stuc
     }
 }
 
-void rspn_check_counters(rspn_audit *audit, const rspn_history *history, const rspn_growths *growths)
+void rspn_check_counters(rspn_audit *audit, const rspn_history *history,
+                         const rspn_growths *growths)
 {
     inspector work = {.audit = audit, .history = history};
     for (int i = 0; history != NULL && i < audit->census->machines.count; i++)
         if (history->rebooted[i])
-            rspn_names_add(audit->arena, &work.rebooted, audit->census->machines.items[i].seen.name);
+            rspn_names_add(audit->arena, &work.rebooted,
+                           audit->census->machines.items[i].seen.name);
     for (int i = 0; i < growths->count; i++)
         if (growths->items[i].counter.symptom != RSPN_TRAFFIC)
             gather(&work, &growths->items[i]);

@@ -128,9 +128,12 @@ static bool read_file(rspn_reading from, const char *path, const char *format, b
 {
     from.scratch = rspn_arena_child(from.arena);
     rspn_capture capture = empty_capture(from.arena, path, NULL);
-    bool done = check_format(format, err) &&
-                rspn_input_open(from.arena, from.scratch, path, &from.input, err) &&
-                read_any(&from, format, measured, &capture, err);
+    bool done =
+        check_format(format, err) &&
+        (from.archive != NULL
+             ? rspn_input_part(from.arena, from.scratch, path, from.archive, &from.input, err)
+             : rspn_input_open(from.arena, from.scratch, path, &from.input, err)) &&
+        read_any(&from, format, measured, &capture, err);
     /* What looks cut off may be whole, and of another tool. */
     if (!done && !measured && from.source != NULL && strcmp(err->code, "cut-off") == 0)
         snprintf(err->help + strlen(err->help), sizeof err->help - strlen(err->help),
@@ -157,6 +160,14 @@ bool rspn_capture_read_any(rspn_arena *arena, const char *path, const rspn_load_
                          out, err);
     *out = empty_capture(arena, path, "cluster");
     return rspn_capture_cluster(arena, path, loading, out, err);
+}
+
+bool rspn_capture_read_part(rspn_arena *arena, const char *name, const rspn_input *archive,
+                            const rspn_load_options *loading, rspn_capture *out, rspn_error *err)
+{
+    rspn_reading from = {
+        .arena = arena, .loading = rspn_loading_begin(name, loading).options, .archive = archive};
+    return read_file(from, name, NULL, false, out, err);
 }
 
 bool rspn_capture_local(rspn_arena *arena, rspn_capture *out, rspn_error *err)

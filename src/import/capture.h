@@ -5,6 +5,7 @@
 #include <railspine/job.h>
 
 #include "import/grouping.h"
+#include "import/input.h"
 #include "import/seen_host.h"
 #include "import/wiring.h"
 #include "workload/hf_config.h"
@@ -31,7 +32,7 @@ typedef struct {
     rspn_forwarding_dump tables;
     rspn_counter_sets counters; /* that were read across the fabric */
     rspn_counter_sweep sweep;
-    const char *interface; /* that the file's name has, or NULL */
+    const char *interface;                    /* that the file's name has, or NULL */
     RSPN_VEC(rspn_slurm_topology) topologies; /* the default one first */
     rspn_value *facts;                        /* of a format that is only counted */
     rspn_value *findings;
@@ -48,6 +49,10 @@ bool rspn_capture_read(rspn_arena *arena, const char *path, const char *format, 
  * be NULL. TYPE:COUNT is a cluster too. */
 bool rspn_capture_read_any(rspn_arena *arena, const char *path, const rspn_load_options *loading,
                            rspn_capture *out, rspn_error *err);
+
+/* The same for the present part of an archive. */
+bool rspn_capture_read_part(rspn_arena *arena, const char *name, const rspn_input *archive,
+                            const rspn_load_options *loading, rspn_capture *out, rspn_error *err);
 
 /* This machine, through hwloc. */
 bool rspn_capture_local(rspn_arena *arena, rspn_capture *out, rspn_error *err);

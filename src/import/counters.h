@@ -74,9 +74,13 @@ typedef struct {
     const char *hidden; /* its lines of thresholds and of suppressed counters; may be NULL */
 } rspn_counter_sweep;
 
-/* A counter of 0, or one whose name is NULL if it is of no use. To learn just that, pass no arena. */
+/* A counter of 0, or one whose name is NULL if it is of no use. To learn just that, pass no arena.
+ */
 rspn_counter rspn_counter_named(rspn_arena *arena, rspn_counter_tool tool, const char *name,
                                 size_t length);
+
+/* NULL if the set has none of that name for that NVLink. */
+rspn_counter *rspn_counter_in(const rspn_counter_set *set, const rspn_counter *like);
 
 /* Skips spaces and takes up to 64 bits in decimal. If they are not there, *at stays. */
 bool rspn_take_counter(const char **at, uint64_t *value);

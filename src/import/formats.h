@@ -11,6 +11,7 @@ typedef struct {
     rspn_input input;          /* for a format that is streamed */
     const rspn_source *source; /* for one that is not */
     rspn_load_options loading; /* for a cluster file */
+    const rspn_input *archive; /* that the file is the present part of, or NULL */
 } rspn_reading;
 
 bool rspn_kineto_recognise(const rspn_reading *from);

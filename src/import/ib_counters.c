@@ -92,6 +92,12 @@ static bool is_summary(const char *text)
     return rspn_scan_starts(text, "## Summary:") && rspn_scan_has(text, "nodes checked");
 }
 
+/* With --counters it prints traffic alone, and its summary counts no errors. */
+static bool is_data_heading(const char *text)
+{
+    return rspn_scan_starts(text, "Data Counters for ");
+}
+
 bool rspn_ibqueryerrors_line(const char *text)
 {
     return is_port_line(text) || is_summary(text);
@@ -133,6 +139,7 @@ static bool read_errors(const rspn_tool_reading *in, int *line, rspn_counter_set
             !rspn_scan_has(rspn_line_text(in, *line + 1), " == "))
             break;
     }
+    /* A switch's sum blames no cable. */
     if (set.port != RSPN_ALL_PORTS)
         RSPN_PUSH(in->arena, in->capture->counters, set);
     return true;
@@ -142,8 +149,7 @@ static bool read_errors(const rspn_tool_reading *in, int *line, rspn_counter_set
 static void read_heading(const rspn_tool_reading *in, const char *text, rspn_counter_set *node)
 {
     const char *open = strchr(text, '"');
-    if (open == NULL ||
-        (!rspn_scan_starts(text, "Errors for ") && !rspn_scan_starts(text, "Data Counters for ")))
+    if (open == NULL || (!rspn_scan_starts(text, "Errors for ") && !is_data_heading(text)))
         return;
     node->of_switch = rspn_scan_starts(text, "Errors for 0x");
     node->description = rspn_scan_keep(in->arena, open + 1, strcspn(open + 1, "\""));
@@ -151,14 +157,16 @@ static void read_heading(const rspn_tool_reading *in, const char *text, rspn_cou
 
 static void read_summary(const rspn_tool_reading *in, int line)
 {
+    enum { MOST_HIDDEN_BYTES = 2000 }; /* all the names together are shorter */
     rspn_counter_sweep *sweep = &in->capture->sweep;
     const char *at = rspn_line_text(in, line);
     int count = 0;
     if (!rspn_take(&at, "##"))
         return;
     if (rspn_take(&at, "Thresholds:") || rspn_take(&at, "Suppressed:")) {
-        sweep->hidden =
-            rspn_arena_printf(in->arena, "%.2000s%.2000s", sweep->hidden ? sweep->hidden : "", at);
+        const char *hidden = sweep->hidden != NULL ? sweep->hidden : "";
+        if (strlen(hidden) < MOST_HIDDEN_BYTES && !rspn_scan_has(hidden, at))
+            sweep->hidden = rspn_arena_printf(in->arena, "%s%.*s", hidden, MOST_HIDDEN_BYTES, at);
     } else if (rspn_take(&at, "Summary:") && rspn_take_count(&at, &count)) {
         sweep->nodes = rspn_min(sweep->nodes + count, RSPN_MOST_HOSTS);
     } else if (rspn_take_count(&at, &count) && rspn_take(&at, "ports checked")) {
@@ -177,10 +185,12 @@ static void read_summary(const rspn_tool_reading *in, int line)
 bool rspn_ibqueryerrors_read(const rspn_tool_reading *in)
 {
     rspn_counter_set node = {.tool = RSPN_BY_IBQUERYERRORS};
+    bool of_errors = !rspn_excerpt_has(in->part, is_data_heading);
     RSPN_EACH_LINE(line, in)
     {
         read_heading(in, rspn_line_text(in, line), &node);
-        read_summary(in, line);
+        if (of_errors)
+            read_summary(in, line);
         if (is_port_line(rspn_line_text(in, line)) && !read_errors(in, &line, node))
             return false;
     }

@@ -172,7 +172,8 @@ static void join_halves(reader *work)
 
 bool rspn_iblinkinfo_line(const char *text)
 {
-    return rspn_scan_has(text, "] ==(");
+    /* `ibqueryerrors -r` borrows the layout. */
+    return rspn_scan_has(text, "] ==(") && !rspn_scan_starts(text, "Link info:");
 }
 
 bool rspn_iblinkinfo_read(const rspn_tool_reading *in)

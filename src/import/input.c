@@ -14,6 +14,8 @@ enum { CHUNK_BYTES = 256 << 10 };
 
 typedef struct rspn_input_state {
     gzFile file;
+    struct rspn_input_state *whole; /* of a part of an archive, whose file it borrows */
+    uint64_t reserved_bytes;        /* of an archive: what is left of its present part */
     rspn_encoding encoding;
     uint64_t read_bytes;
     unsigned char raw[CHUNK_BYTES];
@@ -83,13 +85,74 @@ static bool check_read(const rspn_input *input, rspn_error *err)
     }
 }
 
+static bool is_archive(const unsigned char *head, size_t length)
+{
+    enum { MAGIC_AT = 257 };
+    return length >= MAGIC_AT + sizeof "ustar  " && memcmp(head + MAGIC_AT, "ustar", 5) == 0 &&
+           memchr(head + MAGIC_AT, '\0', sizeof "ustar  ") != NULL;
+}
+
+bool rspn_input_take(rspn_input *whole, void *bytes, size_t length, rspn_error *err)
+{
+    state *in = whole->state;
+    int taken = gzread(in->file, bytes, (unsigned)length);
+    in->read_bytes += length;
+    if (!check_read(whole, err))
+        return false;
+    if (in->read_bytes > (uint64_t)RSPN_MOST_STREAMED_GIB << 30)
+        return rspn_fail(err, "over-limit", whole->place,
+                         "the archive unpacks to more than the limit of %d GiB",
+                         RSPN_MOST_STREAMED_GIB);
+    return (size_t)taken == length || rspn_fail(err, "cut-off", whole->place,
+                                                "the archive is cut off" RSPN_HELP
+                                                "copy it again, once its writer has finished");
+}
+
+void rspn_input_reserve(const rspn_input *whole, uint64_t bytes)
+{
+    whole->state->reserved_bytes = bytes;
+}
+
+static bool take_reserved(rspn_input *whole, unsigned char *raw, size_t *bytes, rspn_error *err)
+{
+    uint64_t *left = &whole->state->reserved_bytes;
+    *bytes = *left < CHUNK_BYTES ? (size_t)*left : CHUNK_BYTES;
+    *left -= *bytes;
+    return rspn_input_take(whole, raw, *bytes, err);
+}
+
+bool rspn_input_skip_to_block(rspn_input *whole, size_t block_bytes, rspn_error *err)
+{
+    state *in = whole->state;
+    for (size_t bytes = 0; in->reserved_bytes > 0;)
+        if (!take_reserved(whole, in->raw, &bytes, err))
+            return false;
+    return rspn_input_take(whole, in->raw,
+                           (block_bytes - in->read_bytes % block_bytes) % block_bytes, err);
+}
+
+static bool read_chunk(const rspn_input *input, size_t *bytes, rspn_error *err)
+{
+    state *in = input->state;
+    if (in->whole != NULL)
+        return take_reserved(&(rspn_input){.place = input->place, .state = in->whole}, in->raw,
+                             bytes, err);
+    int length = gzread(in->file, in->raw, CHUNK_BYTES);
+    *bytes = length > 0 ? (size_t)length : 0;
+    return check_read(input, err);
+}
+
 bool rspn_input_next(rspn_input *input, rspn_error *err)
 {
     state *in = input->state;
-    int length = gzread(in->file, in->raw, CHUNK_BYTES);
-    if (!check_read(input, err))
+    size_t bytes = 0;
+    if (!read_chunk(input, &bytes, err))
         return false;
-    size_t bytes = length > 0 ? (size_t)length : 0;
+    bool packed = in->whole != NULL && bytes >= 2 && in->raw[0] == 0x1F && in->raw[1] == 0x8B;
+    if (in->read_bytes == 0 && (packed || is_archive(in->raw, bytes)))
+        return rspn_fail(err, "archive", input->place, "this is %s" RSPN_HELP "unpack it%s",
+                         packed ? "a gzip file in an archive" : "a tar archive",
+                         packed ? "" : "; `import` and `check` read one that is named by itself");
     if (in->read_bytes == 0)
         in->encoding = rspn_encoding_of(in->raw, bytes);
     in->read_bytes += bytes;
@@ -104,8 +167,8 @@ bool rspn_input_next(rspn_input *input, rspn_error *err)
     return true;
 }
 
-bool rspn_input_open(rspn_arena *arena, rspn_arena *scratch, const char *path, rspn_input *input,
-                     rspn_error *err)
+static bool open_file(rspn_arena *arena, rspn_arena *scratch, const char *path, rspn_input *input,
+                      rspn_error *err)
 {
     bool piped = strcmp(path, "-") == 0;
     state *in = RSPN_NEW(scratch, state, 1);
@@ -120,6 +183,11 @@ bool rspn_input_open(rspn_arena *arena, rspn_arena *scratch, const char *path, r
         close(descriptor);
         return rspn_out_of_memory(err);
     }
+    return true;
+}
+
+static bool read_head(rspn_input *input, rspn_error *err)
+{
     if (!rspn_input_next(input, err))
         return false;
     if (strncmp(input->chunk, "\xEF\xBB\xBF", 3) == 0) {
@@ -127,6 +195,30 @@ bool rspn_input_open(rspn_arena *arena, rspn_arena *scratch, const char *path, r
         input->length -= 3;
     }
     return true;
+}
+
+bool rspn_input_open(rspn_arena *arena, rspn_arena *scratch, const char *path, rspn_input *input,
+                     rspn_error *err)
+{
+    return open_file(arena, scratch, path, input, err) && read_head(input, err);
+}
+
+bool rspn_input_open_archive(rspn_arena *arena, const char *path, rspn_input *input,
+                             rspn_error *err)
+{
+    enum { HEAD_BYTES = 512 };
+    return open_file(arena, arena, path, input, err) &&
+           gzread(input->state->file, input->state->raw, HEAD_BYTES) == HEAD_BYTES &&
+           is_archive(input->state->raw, HEAD_BYTES) && gzrewind(input->state->file) == 0;
+}
+
+bool rspn_input_part(rspn_arena *arena, rspn_arena *scratch, const char *name,
+                     const rspn_input *whole, rspn_input *input, rspn_error *err)
+{
+    *input =
+        (rspn_input){.place = rspn_place_named(arena, name), .state = RSPN_NEW(scratch, state, 1)};
+    input->state->whole = whole->state;
+    return read_head(input, err);
 }
 
 bool rspn_input_rest(rspn_arena *arena, rspn_input *input, const rspn_source **out, rspn_error *err)

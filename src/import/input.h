@@ -2,6 +2,8 @@
 #ifndef RSPN_IMPORT_INPUT_H
 #define RSPN_IMPORT_INPUT_H
 
+#include <stdint.h>
+
 #include "base/arena.h"
 
 enum { RSPN_MOST_STREAMED_GIB = 32 };
@@ -17,6 +19,19 @@ typedef struct {
 /* Reads the first chunk. The place belongs to arena; the file stays open as long as scratch. */
 bool rspn_input_open(rspn_arena *arena, rspn_arena *scratch, const char *path, rspn_input *input,
                      rspn_error *err);
+
+/* An archive is read as bytes, and each of its members as a part. False if the file is none. */
+bool rspn_input_open_archive(rspn_arena *arena, const char *path, rspn_input *input,
+                             rspn_error *err);
+bool rspn_input_take(rspn_input *whole, void *bytes, size_t length, rspn_error *err);
+
+/* The next bytes are a part, which need not be read to its end, or at all. */
+void rspn_input_reserve(const rspn_input *whole, uint64_t bytes);
+bool rspn_input_part(rspn_arena *arena, rspn_arena *scratch, const char *name,
+                     const rspn_input *whole, rspn_input *input, rspn_error *err);
+
+/* Passes over what is left of the part, and then to a multiple of `block_bytes`. */
+bool rspn_input_skip_to_block(rspn_input *whole, size_t block_bytes, rspn_error *err);
 
 bool rspn_input_next(rspn_input *input, rspn_error *err);
 

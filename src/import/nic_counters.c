@@ -37,27 +37,32 @@ static bool lists(const rspn_counter_set *set, const char *text)
     return false;
 }
 
-/* grep drops the heading, so another command, or a counter that comes again, starts a NIC too. */
+/* grep drops the heading, so then another command, or a counter that comes again, starts a NIC.
+ * Under a heading, it is a driver that lists one name twice. */
 bool rspn_ethtool_read(const rspn_tool_reading *in)
 {
     rspn_counter_set *set = NULL;
     const char *command = NULL;
+    bool headed = false;
     int unnamed = 0;
     RSPN_EACH_LINE(line, in)
     {
         const char *text = rspn_line_text(in, line);
         if (!rspn_ethtool_line(text))
             continue;
-        if (set == NULL || *text == 'N' || in->part->lines.items[line].command != command ||
-            lists(set, text)) {
+        bool heading = !is_statistic(text);
+        if (set == NULL || heading || in->part->lines.items[line].command != command ||
+            (!headed && lists(set, text))) {
             const char *name = interface_of(in, line, "-S");
             if (name == NULL)
                 name = rspn_arena_printf(in->arena, "unnamed NIC %d", ++unnamed);
             set = rspn_open_counters(in, line, RSPN_BY_ETHTOOL, name);
             command = in->part->lines.items[line].command;
+            headed = heading;
         }
         const char *value = strchr(text, ':') + 1;
-        if (*text != 'N' && !rspn_add_counter(in, line, set, text, strcspn(text, ":"), &value))
+        if (!heading && !lists(set, text) &&
+            !rspn_add_counter(in, line, set, text, strcspn(text, ":"), &value))
             return false;
     }
     return true;
@@ -172,12 +177,13 @@ bool rspn_rdma_counters_read(const rspn_tool_reading *in)
             const char *value = strchr(at.rest, ':') + 1;
             open = NULL;
             /* A driver that lacks a counter writes "N/A (no PMA)". */
-            if (!rspn_take(&value, "N/A") && !rspn_add_counter(in, line, set_at(in, line, &at),
-                                                               at.rest, strcspn(at.rest, ":"), &value))
+            if (!rspn_take(&value, "N/A") &&
+                !rspn_add_counter(in, line, set_at(in, line, &at), at.rest, strcspn(at.rest, ":"),
+                                  &value))
                 return false;
             continue;
         }
-        const char *number = text + strspn(text, RSPN_NAME_CHARACTERS);
+        const char *number = text + strcspn(text, " :");
         bool linked = is_rdma_link(text, &at);
         if (linked)
             open = set_at(in, line, &at);

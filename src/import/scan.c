@@ -97,15 +97,6 @@ const char *rspn_scan_keep(rspn_arena *arena, const char *text, size_t length)
     return copy;
 }
 
-bool rspn_take(const char **at, const char *literal)
-{
-    const char *text = *at + strspn(*at, " ");
-    if (!rspn_scan_starts(text, literal))
-        return false;
-    *at = text + strlen(literal);
-    return true;
-}
-
 bool rspn_take_count(const char **at, int *count)
 {
     const char *start = *at + strspn(*at, " ");

@@ -36,8 +36,8 @@ double rspn_scan_amount(const char *text);
 /* A copy without outer spaces, with '?' for what is not printable ASCII. At most 255 characters. */
 const char *rspn_scan_keep(rspn_arena *arena, const char *text, size_t length);
 
-/* Each skips spaces, and moves *at past what it takes. If that is not there, *at stays. */
-bool rspn_take(const char **at, const char *literal);
+/* Each skips spaces, as rspn_take does, and moves *at past what it takes. If that is not there, *at
+ * stays. */
 bool rspn_take_count(const char **at, int *count);
 bool rspn_take_hex(const char **at, uint64_t *number);          /* 0x2c9, 2c9 or 0002:c903:... */
 const char *rspn_take_word(rspn_arena *arena, const char **at); /* "" at the end */
@@ -49,7 +49,8 @@ bool rspn_scan_is_name(const char *text);
  * in '*' need only start the run. Letter case does not matter. */
 bool rspn_scan_mentions(const char *name, const char *const *words);
 
-/* The first word that is named as network interfaces are: eth0, ens1f0np0. NULL if there is none. */
+/* The first word that is named as network interfaces are: eth0, ens1f0np0. NULL if there is none.
+ */
 const char *rspn_scan_interface(rspn_arena *arena, const char *text);
 
 static inline bool rspn_scan_has(const char *text, const char *part)
@@ -59,7 +60,19 @@ static inline bool rspn_scan_has(const char *text, const char *part)
 
 static inline bool rspn_scan_starts(const char *text, const char *start)
 {
-    return strncmp(text, start, strlen(start)) == 0;
+    return *start == '\0' || (*text == *start && strncmp(text, start, strlen(start)) == 0);
+}
+
+/* Every reader tries this on every line, and most fail at the first character. */
+static inline bool rspn_take(const char **at, const char *literal)
+{
+    const char *text = *at;
+    while (*text == ' ')
+        text++;
+    if (!rspn_scan_starts(text, literal))
+        return false;
+    *at = text + strlen(literal);
+    return true;
 }
 
 #endif

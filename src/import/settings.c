@@ -27,7 +27,7 @@ static const char *next_variable(const char *line, const char *at)
 
 bool rspn_nccl_env_line(const char *text)
 {
-    return next_variable(text, text) != NULL;
+    return strchr(text, '=') != NULL && next_variable(text, text) != NULL;
 }
 
 /* `quote` is one that was opened before the name. ${NAME:-value} is that value, unless set. */
@@ -51,6 +51,8 @@ bool rspn_nccl_env_read(const rspn_tool_reading *in)
     RSPN_EACH_LINE(line, in)
     {
         const char *text = rspn_line_text(in, line);
+        if (!rspn_nccl_env_line(text))
+            continue;
         for (const char *at = text; (at = next_variable(text, at)) != NULL;) {
             rspn_variable variable = {.place = rspn_line_place(in->part, line)};
             if (in->host->variables.count == MOST_VARIABLES)
@@ -71,10 +73,11 @@ bool rspn_nccl_env_read(const rspn_tool_reading *in)
 
 bool rspn_sysctl_line(const char *text)
 {
-    const char *end = text + strspn(text, RSPN_NAME_CHARACTERS "/");
-    return (rspn_scan_starts(text, "net.") || rspn_scan_starts(text, "kernel.") ||
-            rspn_scan_starts(text, "vm.")) &&
-           rspn_take(&end, "=");
+    if (!rspn_scan_starts(text, "net.") && !rspn_scan_starts(text, "kernel.") &&
+        !rspn_scan_starts(text, "vm."))
+        return false;
+    text += strspn(text, RSPN_NAME_CHARACTERS "/");
+    return rspn_take(&text, "=");
 }
 
 bool rspn_sysctl_read(const rspn_tool_reading *in)

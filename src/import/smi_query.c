@@ -19,6 +19,7 @@ static const struct {
     {"", "GPU Recovery Action", RSPN_GPU_RECOVERY},
     {"", "SRAM Threshold Exceeded", RSPN_GPU_SRAM_WORN},
     {"ECC Mode", "Current", RSPN_GPU_ECC_MODE},
+    {"Ecc Mode", "Current", RSPN_GPU_ECC_MODE},
     {"MIG Mode", "Current", RSPN_GPU_MIG_MODE},
     {"PCIe Generation", "Current", RSPN_GPU_GENERATION},
     {"PCIe Generation", "Max", RSPN_GPU_MOST_GENERATION},
@@ -147,15 +148,25 @@ static void read_count(const reader *work, int line, size_t length, const char *
     rspn_counter_set *set = &in->host->counters.items[in->host->counters.count - 1];
     for (int i = 0; i < RSPN_COUNT(counted); i++) {
         rspn_symptom symptom = counted[i].symptom;
-        rspn_counter counter = {
-            counted[i].name, .line = in->part->lines.items[line].number,
-            .symptom = (uint8_t)symptom, .nvlink = RSPN_NONE,
-            .lifelong = symptom == RSPN_MEMORY_LOST || symptom == RSPN_MEMORY_CORRECTED};
+        rspn_counter counter = {counted[i].name, .line = in->part->lines.items[line].number,
+                                .symptom = (uint8_t)symptom, .nvlink = RSPN_NONE,
+                                .lifelong = symptom == RSPN_MEMORY_LOST ||
+                                            symptom == RSPN_MEMORY_CORRECTED};
         if (is_key(rspn_line_text(in, line), length, counted[i].key) &&
             rspn_scan_starts(work->heading, counted[i].heading) &&
-            rspn_take_counter(&value, &counter.value))
+            rspn_take_counter(&value, &counter.value) && rspn_counter_in(set, &counter) == NULL)
             RSPN_PUSH(in->arena, set->counters, counter);
     }
+}
+
+static bool says_nothing(const char *value)
+{
+    static const char *const excuses[] = {"N/A", "Not Supported", "Unknown", "Insufficient ",
+                                          "Requested functionality"};
+    for (int i = 0; i < RSPN_COUNT(excuses); i++)
+        if (rspn_scan_starts(value, excuses[i]))
+            return true;
+    return *value == '\0';
 }
 
 static void read_field(const reader *work, int line, size_t length, const char *value)
@@ -163,9 +174,7 @@ static void read_field(const reader *work, int line, size_t length, const char *
     const rspn_tool_reading *in = work->in;
     rspn_seen_gpu *gpu = &work->gpus.items[work->gpus.count - 1];
     read_count(work, line, length, value);
-    if (*value == '\0' || rspn_scan_starts(value, "N/A") || rspn_scan_starts(value, "Requested ") ||
-        rspn_scan_starts(value, "Unknown") || rspn_scan_starts(value, "Insufficient ") ||
-        strcmp(work->heading, TIMED) == 0)
+    if (says_nothing(value) || strcmp(work->heading, TIMED) == 0)
         return;
     for (int i = 0; i < RSPN_COUNT(fields); i++) {
         if (!is_key(rspn_line_text(in, line), length, fields[i].key) ||

@@ -139,7 +139,7 @@ static bool add_hosts(const rspn_tool_reading *in)
     double parts = (double)host->ports.count + host->interfaces.count + host->variables.count +
                    host->neighbours.count + host->sysctls.count + host->netdevs.count +
                    host->modules.count + host->counters.count + host->gpus.count +
- host->drivers.count +
+                   host->drivers.count +
                    (host->matrix != NULL ? host->matrix->gpus + host->matrix->nics : 0);
     if (names.count > 1 && names.count * parts * parts > MOST_PAIRS)
         return rspn_fail(in->err, "over-limit", host->place,
@@ -193,10 +193,11 @@ static bool read_part(rspn_tool_reading in)
         if (!tools[tool].read(&in))
             return false;
     }
-    report_failure(&in, understood);
     rspn_read_clique(&in);
     rspn_read_date(&in);
-    return (!of_host && host.counters.count == 0) || add_hosts(&in);
+    of_host |= host.counters.count > 0 || (host.captured_s > 0 && in.part->hosts != NULL);
+    report_failure(&in, understood || of_host);
+    return !of_host || add_hosts(&in);
 }
 
 bool rspn_terminal_read(rspn_reading *from, rspn_capture *capture, rspn_error *err)

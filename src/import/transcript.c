@@ -12,6 +12,8 @@ static const char *typed_command(const char *line, const char **host, size_t *ho
     if (line[0] == '$' && (line[1] == ' ' || line[1] == '\n' || line[1] == '\0'))
         return line + 1;
     const char *at = line;
+    if (at[strcspn(at, "@\n")] != '@')
+        return NULL;
     size_t environment = strcspn(at, ")\n");
     if (*at == '(' && at[environment] == ')' && at[environment + 1] == ' ')
         at += environment + 2;

@@ -7,7 +7,8 @@
 typedef struct {
     const char *text; /* not empty; without colour codes, quote marks, host prefix or indent */
     int number;
-    const char *command; /* typed at the last prompt, and the same pointer until the next; or NULL */
+    const char
+        *command; /* typed at the last prompt, and the same pointer until the next; or NULL */
 } rspn_line;
 
 typedef struct {

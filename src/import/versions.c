@@ -37,7 +37,8 @@ bool rspn_nccl_version_read(const rspn_tool_reading *in)
         if (version != NULL && rspn_variable_find(&in->host->versions, name) == NULL)
             RSPN_PUSH(in->arena, in->host->versions,
                       (rspn_variable){
-                          name, rspn_scan_keep(in->arena, version, strspn(version, RSPN_DIGITS ".")),
+                          name,
+                          rspn_scan_keep(in->arena, version, strspn(version, RSPN_DIGITS ".")),
                           rspn_line_place(in->part, line)});
     }
     return true;

@@ -1,9 +1,9 @@
 #include "merge/census.h"
 
-#include "base/folder.h"
 #include "base/source.h"
 #include "cluster/cluster.h"
 #include "import/scan.h"
+#include "import/walk.h"
 
 bool rspn_read_captures(rspn_arena *arena, const char *const *paths, int count,
                         const rspn_import_options *options, rspn_captures *out, rspn_error *err)
@@ -11,18 +11,20 @@ bool rspn_read_captures(rspn_arena *arena, const char *const *paths, int count,
     rspn_load_options loading = RSPN_LOAD_OPTIONS_INIT;
     loading.settings = options->settings;
     loading.setting_count = options->setting_count;
-    rspn_found_files files = {0};
+    rspn_walk walk;
     rspn_capture capture;
-    for (int i = 0; i < count; i++)
-        if (!rspn_find_files(arena, paths[i], &files, err))
+    if (!rspn_walk_begin(arena, paths, count, &walk, err))
+        return false;
+    for (;;) {
+        if (!rspn_walk_next(&walk, err))
             return false;
-    for (int i = 0; i < files.count; i++) {
-        if (files.items[i].depth > 0 && options->host_map != NULL &&
-            rspn_same_file(files.items[i].path, options->host_map))
+        if (walk.path == NULL)
+            break;
+        if (walk.depth > 0 && options->host_map != NULL &&
+            rspn_same_file(walk.path, options->host_map))
             continue;
-        if (!rspn_capture_read_any(arena, files.items[i].path, &loading, &capture, err))
+        if (!rspn_walk_read(arena, &walk, &loading, &capture, err))
             return false;
-        capture.depth = files.items[i].depth;
         /* What was made from a folder says nothing new of it. */
         if (capture.depth == 0 || !capture.imported)
             RSPN_PUSH(arena, *out, capture);

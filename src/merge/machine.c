@@ -25,9 +25,10 @@ static const char *last_part(const char *path)
 static const char *stem_of(rspn_arena *arena, const rspn_capture *capture)
 {
     static const char *const noise[] = {
-        "txt",  "out",   "log", "json",    "xml",    "gz",      "conf",  "sh",     "nvidia",
-        "smi",  "topo*", "m",   "ibstat*", "ibv",    "devinfo", "lldp*", "sysctl", "ip",
-        "link", "nccl",  "env", "hwloc",   "lstopo", "lsmod", "q", "query", "nvlink", "e", "ethtool", "s", "i", "stat*", "counters", "rdma", NULL};
+        "txt",  "out",     "log", "json",    "xml",    "gz",       "conf",  "sh",     "nvidia",
+        "smi",  "topo*",   "m",   "ibstat*", "ibv",    "devinfo",  "lldp*", "sysctl", "ip",
+        "link", "nccl",    "env", "hwloc",   "lstopo", "lsmod",    "q",     "query",  "nvlink",
+        "e",    "ethtool", "s",   "i",       "stat*",  "counters", "rdma",  NULL};
     rspn_buffer stem = {.arena = arena};
     for (const char *name = last_part(capture->path), *at = name; *at != '\0';) {
         size_t length = strcspn(at, "._-");

@@ -133,16 +133,6 @@ static void locate(const clerk *work, rspn_tally_entry *entry)
     }
 }
 
-rspn_counter *rspn_counter_in(const rspn_counter_set *set, const rspn_counter *like)
-{
-    for (int i = 0; i < set->counters.count; i++) {
-        rspn_counter *counter = &set->counters.items[i];
-        if (counter->nvlink == like->nvlink && strcmp(counter->name, like->name) == 0)
-            return counter;
-    }
-    return NULL;
-}
-
 /* The readers' own lists may be shared by all the hosts under a banner, so this makes a new one. */
 static void overlay(rspn_arena *arena, rspn_counter_set *known, const rspn_counter_set *later)
 {
@@ -165,8 +155,8 @@ static void overlay(rspn_arena *arena, rspn_counter_set *known, const rspn_count
 static void enter(clerk *work, const rspn_counter_set *set, const rspn_machine *machine)
 {
     rspn_arena *arena = work->census->arena;
-    const char *name = set->identity != NULL ? set->identity
-                       : set->part != NULL   ? set->part
+    const char *name = set->identity != NULL                        ? set->identity
+                       : set->part != NULL                          ? set->part
                        : set->guid == 0 && set->description != NULL ? set->description
                                                                     : "";
     uint64_t key = rspn_hash(rspn_hash(set->tool, set->guid),

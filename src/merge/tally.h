@@ -6,8 +6,8 @@
 
 typedef struct {
     rspn_counter_set set;
-    uint64_t key;             /* the same for that tool's reading of that part in any capture */
-    const char *owner, *part; /* gpu01 and mlx5_0, or leaf0 and port 3 */
+    uint64_t key;                /* the same for that tool's reading of that part in any capture */
+    const char *owner, *part;    /* gpu01 and mlx5_0, or leaf0 and port 3 */
     const rspn_machine *machine; /* NULL unless the owner is a host that was captured */
     int device, cable;           /* in the estate; RSPN_NONE if unknown */
 } rspn_tally_entry;
@@ -20,8 +20,5 @@ typedef struct {
 
 /* Of two readings of one counter, the later is kept. */
 rspn_tally rspn_tally_make(const rspn_census *census);
-
-/* NULL if the set has none of that name for that NVLink. */
-rspn_counter *rspn_counter_in(const rspn_counter_set *set, const rspn_counter *like);
 
 #endif

@@ -68,11 +68,10 @@ static void put_job(const rspn_page *page, const rspn_value *job)
     rspn_buffer_printf(page->out, "%s on %s GPUs: ", rspn_value_text(job, "name"),
                        RSPN_SHOW_COUNT(job, "gpus"));
     if (undone_s > 0) {
-        rspn_buffer_printf(page->out,
-                           "the changes that have a cost take a step from %s to %s (%+.1f%%).\n",
-                           RSPN_SHOW_SECONDS(job, "undone_step_s"),
-                           RSPN_SHOW_SECONDS(job, "changed_step_s"),
-                           100 * (rspn_value_number(job, "changed_step_s") / undone_s - 1));
+        rspn_buffer_printf(
+            page->out, "the changes that have a cost take a step from %s to %s (%+.1f%%).\n",
+            RSPN_SHOW_SECONDS(job, "undone_step_s"), RSPN_SHOW_SECONDS(job, "changed_step_s"),
+            100 * (rspn_value_number(job, "changed_step_s") / undone_s - 1));
         return;
     }
     rspn_buffer_printf(page->out, "a step takes %s as modelled, and %s with all mended.\n",
@@ -101,8 +100,12 @@ static void put_history(const rspn_page *page, const rspn_value *against)
     double hours = rspn_value_number(against, "interval_s") / 3600;
     if (hours > 0)
         rspn_buffer_printf(page->out, ", %.3g %s earlier",
-                           hours > 48 ? hours / 24 : hours > 2 ? hours : 60 * hours,
-                           hours > 48 ? "days" : hours > 2 ? "hours" : "minutes");
+                           hours > 48  ? hours / 24
+                           : hours > 2 ? hours
+                                       : 60 * hours,
+                           hours > 48  ? "days"
+                           : hours > 2 ? "hours"
+                                       : "minutes");
     rspn_buffer_put(page->out, ".\n");
     put_topics(page, "Compared: ", rspn_value_find(against, "compared"), "");
     put_topics(page, "In neither capture: ", rspn_value_find(against, "not_compared"), "both");
@@ -126,8 +129,9 @@ void rspn_view_check(const rspn_page *page)
 /* Every row has every column. */
 const rspn_value *rspn_rows_check(const rspn_page *page)
 {
-    static const char *const columns[] = {"id",      "severity", "where", "source",
-                                          "message", "fix",      "cost_s", "no_cost", "history", "before", "now"};
+    static const char *const columns[] = {"id",      "severity", "where",  "source",
+                                          "message", "fix",      "cost_s", "no_cost",
+                                          "history", "before",   "now"};
     rspn_arena *arena = page->out->arena;
     rspn_value *rows = rspn_value_new(arena, RSPN_LIST);
     RSPN_EACH (finding, rspn_value_find(page->root, "findings")) {

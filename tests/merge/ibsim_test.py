@@ -44,6 +44,7 @@ class Simulated(Case):
                 stderr=out,
                 env=self.environment,
             )
+        self.server = server
         self.addCleanup(server.communicate)
         self.addCleanup(server.kill)
         for _ in range(600):
@@ -65,6 +66,18 @@ class Simulated(Case):
         )
         self.assertIn(f"{engine} tables configured", (self.folder / "osm.log").read_text())
 
+    def count(self, port: str, counter: str, value: int) -> None:
+        log = self.folder / "ibsim.log"
+        done = log.read_text().count("has been set")
+        assert self.server.stdin is not None
+        self.server.stdin.write(f"PerformanceSet {port} PortCounters.{counter}={value}\n".encode())
+        self.server.stdin.flush()
+        for _ in range(600):
+            if log.read_text().count("has been set") > done:
+                return
+            time.sleep(0.05)
+        self.fail(log.read_text())
+
     def tool(self, *arguments: str) -> str:
         return subprocess.run(
             ["ibsim-run", *arguments],
@@ -72,7 +85,7 @@ class Simulated(Case):
             cwd=self.folder,
             capture_output=True,
             text=True,
-            check=True,
+            check=arguments[0] != "ibqueryerrors",  # which exits with 1 if it finds any
             timeout=60,
         ).stdout
 
@@ -167,8 +180,51 @@ class Simulated(Case):
             ["missing-uplinks", "narrow-link", "narrow-link"],
         )
 
+    def counters(self, name: str, *options: str) -> str:
+        cables = self.tool("ibnetdiscover")
+        (lid,) = set(re.findall(r'"leaf1" lid (\d+)', cables))
+        self.save(f"{name}/cables.txt", cables)
+        self.save(
+            f"{name}/errors.txt",
+            self.tool("ibqueryerrors", "--skip-sl", "--threshold-file", "/dev/null", *options),
+        )
+        self.save(
+            f"{name}/port.txt",
+            self.tool("perfquery", lid, "6") + self.tool("perfquery", "-x", lid, "6"),
+        )
+        return str(self.folder / name)
 
-for program in ("ibsim", "opensm", "ibnetdiscover"):
+    def test_counters_rise_fill_and_are_cleared(self) -> None:
+        self.start(rails(NODES, NICS, 4, 2, 2, "4xHDR"), "ftree")
+        self.count('"leaf0"[2]', "SymbolErrorCounter", 900)
+        self.count('"leaf2"[1]', "PortXmitDiscards", 700)
+        before = self.counters("before")
+        self.count('"leaf1"[6]', "LinkErrorRecoveryCounter", 255)
+        self.count('"gpu005 mlx5_1"[1]', "LinkDownedCounter", 3)
+        self.count('"leaf2"[1]', "PortXmitDiscards", 0)
+        answer = self.ask("check", self.counters("now", "-r", "--data"), "--against", before)
+        self.assertCountEqual(
+            [
+                (r["owner"], r["part"], r["tool"], r["course"], r["growth"])
+                for r in answer["counters"]
+            ],
+            [
+                ("leaf1", "port 6", "ibqueryerrors", "filled", 255),
+                ("leaf1", "port 6", "perfquery", "filled", 255),
+                ("gpu005", "mlx5_1", "ibqueryerrors", "rose", 3),
+                ("leaf2", "port 1", "ibqueryerrors", "cleared", 0),
+            ],
+        )
+        self.assertEqual(
+            [f["message"] for f in answer["findings"] if f["severity"] == "warning"],
+            [
+                "leaf1: link errors on port 6, cabled to spine0 port 4: LinkErrorRecoveryCounter rose by at least 255 (it is full)",
+                "gpu005: losses of the link on mlx5_1, cabled to leaf3 port 2: LinkDownedCounter rose by 3",
+            ],
+        )
+
+
+for program in ("ibsim", "opensm", "ibnetdiscover", "ibqueryerrors", "perfquery"):
     if shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin") is None:
         print(f"skipped: there is no {program}")
         sys.exit(77)
