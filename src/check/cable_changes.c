@@ -3,7 +3,6 @@
 
 #include "base/numeric.h"
 #include "check/history.h"
-#include "check/match.h"
 
 typedef struct {
     rspn_history *history;
@@ -86,47 +85,63 @@ static void compare_places(const inspector *work, const int nics[2], rspn_remark
     rspn_note_change(work->history, change, moved ? mend : (rspn_mend){0});
 }
 
-static void compare_nic(const inspector *work, const rspn_estate_node *const nodes[2], int nic)
+/* NULL for a NIC that the model of now lacks. */
+static const char *model_name(const inspector *work, const rspn_estate_node *node, int nic)
+{
+    return nic != RSPN_NONE ? rspn_say(work->audit, "%s:nic%d", node->name, nic) : NULL;
+}
+
+static void compare_working(const inspector *work, const int nics[2], rspn_remark change,
+                            rspn_mend mend)
+{
+    double rates[] = {mend.good, rate_of(work->estates[RSPN_NOW], nics[RSPN_NOW])};
+    compare_places(work, nics, change, mend);
+    change.lead = "the rate of";
+    mend.other = NULL;
+    if (word_rates(work, rates, &change))
+        rspn_note_change(work->history, change,
+                         change.severity == RSPN_WARNING ? mend : (rspn_mend){0});
+}
+
+/* By its number at each time, either of which may be RSPN_NONE. */
+static void compare_nic(const inspector *work, const rspn_estate_node *const nodes[2],
+                        const int numbers[2])
 {
     int nics[2];
     const rspn_estate_cable *cables[2];
     for (int when = RSPN_BEFORE; when <= RSPN_NOW; when++) {
-        nics[when] = nic < nodes[when]->nics.count ? nodes[when]->nics.items[nic] : RSPN_NONE;
+        nics[when] =
+            numbers[when] != RSPN_NONE ? nodes[when]->nics.items[numbers[when]] : RSPN_NONE;
         cables[when] = working_cable(work->estates[when], nics[when]);
     }
-    const rspn_estate_cable *shown = cables[cables[RSPN_NOW] != NULL];
-    if (shown == NULL)
-        return;
-    int leaf = cables[RSPN_BEFORE] ? rspn_leaf_of(work->estates[RSPN_BEFORE], nics[0]) : RSPN_NONE;
-    rspn_remark change = {RSPN_WARNING,
-                          "link-changed",
-                          recable,
-                          nodes[RSPN_NOW]->name,
-                          "the link of",
-                          nodes[nic < nodes[RSPN_NOW]->nics.count]->nic_labels.items[nic],
-                          .before = "active",
-                          .now = "down",
-                          .place = shown->place};
-    rspn_mend mend = {RSPN_MEND_NIC, rspn_say(work->audit, "%s:nic%d", change.owner, nic),
-                      leaf != RSPN_NONE ? present_name(work, leaf) : NULL,
-                      .good =
-                          cables[RSPN_BEFORE] ? rate_of(work->estates[RSPN_BEFORE], nics[0]) : 0};
+    int named = numbers[RSPN_NOW] != RSPN_NONE;
+    rspn_remark change = {.severity = RSPN_NOTE,
+                          .id = "link-changed",
+                          .fix = RSPN_A_GAIN,
+                          .owner = nodes[RSPN_NOW]->name,
+                          .lead = "the link of",
+                          .part = nodes[named]->nic_labels.items[numbers[named]],
+                          .before = "down",
+                          .now = "active"};
+    if (cables[RSPN_NOW] != NULL)
+        change.place = cables[RSPN_NOW]->place;
     if (cables[RSPN_BEFORE] == NULL) {
-        change = (rspn_remark){RSPN_NOTE,        change.id,       RSPN_A_GAIN,
-                               change.owner,     change.lead,     change.part,
-                               .before = "down", .now = "active", .place = shown->place};
-        rspn_note_change(work->history, change, (rspn_mend){0});
-    } else if (cables[RSPN_NOW] == NULL) {
-        if (leaf == RSPN_NONE || !work->lost[leaf])
-            rspn_note_change(work->history, change, mend);
-    } else {
-        compare_places(work, nics, change, mend);
-        double rates[] = {mend.good, rate_of(work->estates[RSPN_NOW], nics[RSPN_NOW])};
-        change.lead = "the rate of";
-        mend.other = NULL;
-        if (word_rates(work, rates, &change))
-            rspn_note_change(work->history, change, rates[1] < rates[0] ? mend : (rspn_mend){0});
+        if (cables[RSPN_NOW] != NULL)
+            rspn_note_change(work->history, change, (rspn_mend){0});
+        return;
     }
+    int leaf = rspn_leaf_of(work->estates[RSPN_BEFORE], nics[RSPN_BEFORE]);
+    rspn_mend mend = {RSPN_MEND_NIC, model_name(work, nodes[RSPN_NOW], numbers[RSPN_NOW]),
+                      leaf != RSPN_NONE ? present_name(work, leaf) : NULL,
+                      .good = rate_of(work->estates[RSPN_BEFORE], nics[RSPN_BEFORE])};
+    if (cables[RSPN_NOW] != NULL)
+        compare_working(work, nics, change, mend);
+    else if (leaf == RSPN_NONE || !work->lost[leaf])
+        rspn_note_change(work->history,
+                         (rspn_remark){RSPN_WARNING, change.id, recable, change.owner, change.lead,
+                                       change.part, .before = "active", .now = "down",
+                                       .place = cables[RSPN_BEFORE]->place},
+                         mend);
 }
 
 static void note_nodes(const inspector *work, const rspn_hosts *names, bool gone)
@@ -158,8 +173,12 @@ static void compare_nodes(const inspector *work)
                 (nodes[when]->machine != NULL && nodes[when]->machine->seen.neighbours.count > 0);
         if (!rspn_covers(work->history, RSPN_OF_CABLES, nodes[RSPN_NOW]->name, shown[0], shown[1]))
             continue;
-        for (int nic = 0; nic < rspn_max(nodes[0]->nics.count, nodes[1]->nics.count); nic++)
-            compare_nic(work, nodes, nic);
+        for (int nic = 0; nic < nodes[RSPN_BEFORE]->nics.count; nic++)
+            compare_nic(work, nodes,
+                        (int[]){nic, rspn_same_nic(nodes[RSPN_BEFORE], nic, nodes[RSPN_NOW])});
+        for (int nic = 0; nic < nodes[RSPN_NOW]->nics.count; nic++)
+            if (rspn_same_nic(nodes[RSPN_NOW], nic, nodes[RSPN_BEFORE]) == RSPN_NONE)
+                compare_nic(work, nodes, (int[]){RSPN_NONE, nic});
     }
     const rspn_hosts *alone[] = {&work->match.absent, &work->match.extra};
     for (int when = RSPN_BEFORE; when <= RSPN_NOW; when++) {
@@ -187,6 +206,7 @@ static void note_lost(const inspector *work, int index)
                           .before = "on the fabric",
                           .now = "missing",
                           .place = device->place};
+    bool modelled = true; /* the model of now has all of its NICs */
     RSPN_PUSH(arena, change.mends, (rspn_mend){RSPN_MEND_SWITCH, name, .count = device->tier});
     for (int i = 0; i < device->cables.count; i++) {
         const rspn_estate_cable *cable = &before->cables.items[device->cables.items[i]];
@@ -196,18 +216,21 @@ static void note_lost(const inspector *work, int index)
         int count = 0;
         for (int k = 0; k <= i; k++)
             count += rspn_far_end(before, device->cables.items[k], index) == far;
-        if (node != RSPN_NONE)
-            RSPN_PUSH(
-                arena, change.mends,
-                (rspn_mend){RSPN_MEND_NIC,
-                            rspn_say(work->audit, "%s:nic%d",
-                                     work->estates[RSPN_NOW]->nodes.items[node].name, peer->nic),
-                            name, .good = rate_of(before, far)});
+        const rspn_estate_node *real =
+            node != RSPN_NONE ? &work->estates[RSPN_NOW]->nodes.items[node] : NULL;
+        int nic = real != NULL ? rspn_same_nic(&before->nodes.items[peer->node], peer->nic, real)
+                               : RSPN_NONE;
+        modelled &= peer->role != RSPN_ROLE_COMPUTE || nic != RSPN_NONE;
+        if (nic != RSPN_NONE)
+            RSPN_PUSH(arena, change.mends,
+                      (rspn_mend){RSPN_MEND_NIC, model_name(work, real, nic), name,
+                                  .good = rate_of(before, far)});
         else if (rspn_is_switch(before, far) && work->match.real[far] != RSPN_NONE)
             RSPN_PUSH(arena, change.mends,
                       (rspn_mend){RSPN_MEND_BUNDLE, present_name(work, far), name, .count = count,
                                   .good = cable->bytes_per_s});
     }
+    change.mends.count = modelled ? change.mends.count : 0;
     rspn_note_change(work->history, change, (rspn_mend){0});
 }
 
@@ -296,42 +319,6 @@ static void compare_bundle(const inspector *work, const rspn_bundle *both)
                                  .good = both->bytes_per_s[RSPN_BEFORE] / rspn_max(1, counts[0])});
 }
 
-/* By present switch: a sum over the routes to NICs that both times have; 0 if it has no table. */
-static uint64_t *digest_tables(const inspector *work, rspn_when when)
-{
-    const rspn_estate *estate = work->estates[when];
-    const int *others = when == RSPN_BEFORE ? work->match.real : work->match.planned;
-    uint64_t *sums = RSPN_NEW(work->audit->arena, uint64_t, work->estates[RSPN_NOW]->devices.count);
-    for (int i = 0; i < estate->routes.count; i++) {
-        rspn_estate_route route = estate->routes.items[i];
-        int ends[] = {route.at, rspn_far_end(estate, route.cable, route.at), route.to};
-        if (others[route.at] == RSPN_NONE || others[route.to] == RSPN_NONE)
-            continue;
-        for (int k = 0; when == RSPN_BEFORE && k < RSPN_COUNT(ends); k++)
-            ends[k] = others[ends[k]];
-        sums[ends[0]] += rspn_hash(0, rspn_key_of(ends[1], ends[2]));
-    }
-    return sums;
-}
-
-static void compare_tables(const inspector *work)
-{
-    const uint64_t *before = digest_tables(work, RSPN_BEFORE);
-    const uint64_t *now = digest_tables(work, RSPN_NOW);
-    for (int i = 0; i < work->estates[RSPN_NOW]->devices.count; i++)
-        if (rspn_covers(work->history, RSPN_OF_TABLES, rspn_name_at(work->audit, i), before[i] != 0,
-                        now[i] != 0) &&
-            before[i] != now[i])
-            rspn_note_change(
-                work->history,
-                (rspn_remark){RSPN_NOTE, "routes-changed",
-                              "see the subnet manager's log for its routing engine",
-                              rspn_name_at(work->audit, i), "the forwarding table",
-                              .tail = " sends some traffic to other switches than it did",
-                              .before = "", .now = ""},
-                (rspn_mend){0});
-}
-
 void rspn_compare_cables(rspn_history *history)
 {
     const rspn_estate *before = &history->before->estate;
@@ -352,5 +339,5 @@ void rspn_compare_cables(rspn_history *history)
     rspn_bundles bundles = whole ? rspn_match_bundles(&work.match, true) : (rspn_bundles){0};
     for (int i = 0; i < bundles.count; i++)
         compare_bundle(&work, &bundles.items[i]);
-    compare_tables(&work);
+    rspn_compare_tables(history, &work.match);
 }

@@ -79,9 +79,9 @@ static void compare_gpu(const pacer *work)
     rspn_place place = RSPN_NOWHERE;
     const char *before = rspn_throttle_of(work->gpus[RSPN_BEFORE], &place);
     const char *now = rspn_throttle_of(work->gpus[RSPN_NOW], &place);
-    bool throttle = rspn_covers(work->history, RSPN_OF_GPU_SETTINGS, work->machine->seen.name,
-                                before != NULL, now != NULL) &&
-                    strcmp(before, now) != 0;
+    rspn_covers(work->history, RSPN_OF_GPU_SETTINGS, work->machine->seen.name, before != NULL,
+                now != NULL);
+    bool throttle = before != NULL && now != NULL && strcmp(before, now) != 0;
     bool freed = throttle && strcmp(now, "none") == 0;
     const char *cause = freed      ? rspn_say(audit, "%s has ended", before)
                         : throttle ? rspn_say(audit, "%s is active", now)

@@ -2,190 +2,7 @@
 
 #include <math.h>
 
-#include "base/numeric.h"
-#include "cluster/build.h"
-#include "cluster/names.h"
-
-typedef struct {
-    rspn_arena *arena;
-    rspn_graph *graph;
-} editor;
-
-/* RSPN_NONE for a name that the model lacks. */
-static int find(const editor *work, rspn_device_kind kind, const char *name)
-{
-    rspn_error unused;
-    int device = RSPN_NONE;
-    return name != NULL && rspn_device_find(work->graph, kind, name, RSPN_NOWHERE, &device, &unused)
-               ? device
-               : RSPN_NONE;
-}
-
-static rspn_cable *cable_of(const editor *work, int link)
-{
-    return &work->graph->cables.items[link / 2];
-}
-
-static void add_cable(const editor *work, int a, int b, double bytes_per_s)
-{
-    rspn_cable cable = {.ends = {a, b},
-                        .bytes_per_s = bytes_per_s,
-                        .latency_s = (float)work->graph->spec->fabric.network.link_latency_s,
-                        .kind = RSPN_NETWORK};
-    RSPN_PUSH(work->arena, work->graph->cables, cable);
-}
-
-/* The cables between two devices, or from one, that were added since the ports were indexed. */
-static int added_between(const editor *work, int first_added, int a, int b)
-{
-    int count = 0;
-    for (int i = first_added; i < work->graph->cables.count; i++) {
-        const int *ends = work->graph->cables.items[i].ends;
-        count +=
-            (ends[0] == a && (b == RSPN_NONE || ends[1] == b)) || (ends[0] == b && ends[1] == a);
-    }
-    return count;
-}
-
-static void mend_nic(const editor *work, const rspn_mend *mend, bool faulty, int first_added)
-{
-    int nic = find(work, RSPN_NIC, mend->name);
-    int leaf = find(work, RSPN_SWITCH, mend->other);
-    if (nic == RSPN_NONE)
-        return;
-    rspn_span ports = rspn_ports_of(work->graph, nic);
-    double full = rspn_node_of(work->graph, nic)->group->nic_bytes_per_s;
-    if (!faulty && ports.count == 0 && leaf != RSPN_NONE &&
-        added_between(work, first_added, nic, RSPN_NONE) == 0)
-        add_cable(work, nic, leaf, full);
-    for (int i = 0; i < ports.count; i++) {
-        rspn_cable *cable = cable_of(work, ports.items[i]);
-        if (faulty && mend->bad > 0)
-            cable->bytes_per_s = fmin(cable->bytes_per_s, mend->bad / ports.count);
-        if (!faulty && (mend->good > 0 || cable->bytes_per_s == 0))
-            cable->bytes_per_s =
-                fmax(cable->bytes_per_s, (mend->good > 0 ? mend->good : full) / ports.count);
-        if (!faulty && i == 0 && leaf != RSPN_NONE)
-            cable->ends[cable->ends[0] == nic] = leaf;
-    }
-}
-
-static void mend_bundle(const editor *work, const rspn_mend *mend, int first_added)
-{
-    int a = find(work, RSPN_SWITCH, mend->name);
-    int b = find(work, RSPN_SWITCH, mend->other);
-    if (a == RSPN_NONE || b == RSPN_NONE)
-        return;
-    rspn_span ports = rspn_ports_of(work->graph, a);
-    int count = added_between(work, first_added, a, b);
-    double bytes_per_s = mend->good > 0 ? mend->good : rspn_port_rate(work->graph->spec);
-    for (int i = 0; i < ports.count; i++) {
-        rspn_cable *cable = cable_of(work, ports.items[i]);
-        if (rspn_link_to(work->graph, ports.items[i]) != b)
-            continue;
-        count++;
-        cable->bytes_per_s = fmax(cable->bytes_per_s, bytes_per_s);
-    }
-    for (; count < mend->count; count++)
-        add_cable(work, a, b, bytes_per_s);
-}
-
-/* RSPN_NONE if the model has it already. */
-static int add_switch(const editor *work, const char *name, int tier)
-{
-    rspn_graph *graph = work->graph;
-    int added =
-        rspn_add_switch(&(rspn_builder){.arena = work->arena, .graph = graph}, name, 0, false);
-    if (added != RSPN_NONE)
-        graph->switches.items[graph->switches.count - 1].tier = tier;
-    return added;
-}
-
-static void add_leaf(const editor *work, const rspn_mend *mend)
-{
-    rspn_graph *graph = work->graph;
-    int like = find(work, RSPN_SWITCH, mend->other);
-    int leaf = like != RSPN_NONE ? add_switch(work, mend->name, 0) : RSPN_NONE;
-    if (leaf == RSPN_NONE)
-        return;
-    rspn_span ports = rspn_ports_of(graph, like);
-    for (int i = 0; i < ports.count; i++)
-        if (rspn_tier_of(graph, rspn_link_to(graph, ports.items[i])) > 0)
-            add_cable(work, leaf, rspn_link_to(graph, ports.items[i]),
-                      rspn_link_rate(graph, ports.items[i]));
-}
-
-/* So that switches can be added to a copy. */
-static void own_switches(const editor *work)
-{
-    rspn_graph *graph = work->graph;
-    rspn_names names = {0};
-    for (int i = 0; i < graph->switches.count; i++)
-        rspn_names_add(work->arena, &names, graph->switch_names.list.items[i]);
-    graph->switch_names = names;
-    graph->devices.items =
-        RSPN_COPY(work->arena, rspn_device, graph->devices.items, graph->devices.count);
-    graph->switches.items =
-        RSPN_COPY(work->arena, rspn_switch, graph->switches.items, graph->switches.count);
-    graph->devices.capacity = graph->devices.count;
-    graph->switches.capacity = graph->switches.count;
-}
-
-static void widen(const editor *work, const rspn_mend *mend)
-{
-    int at = find(work, RSPN_SWITCH, mend->name);
-    rspn_span ports = at != RSPN_NONE ? rspn_ports_of(work->graph, at) : (rspn_span){0};
-    for (int i = 0; i < ports.count; i++) {
-        int far = rspn_link_to(work->graph, ports.items[i]);
-        if (rspn_device_is(work->graph, far, RSPN_SWITCH) &&
-            rspn_switch_at(work->graph, far)->tier > rspn_switch_at(work->graph, at)->tier)
-            cable_of(work, ports.items[i])->bytes_per_s *= mend->good;
-    }
-}
-
-static void mend_gpu(const editor *work, const rspn_mend *mend, bool faulty)
-{
-    int index = find(work, RSPN_GPU, mend->name);
-    if (index == RSPN_NONE)
-        return;
-    rspn_gpu *gpu = &work->graph->gpus[index];
-    int link = mend->kind == RSPN_MEND_PCIE ? work->graph->devices.items[index].uplink
-               : rspn_node_of(work->graph, index)->group->gpu.mesh ? RSPN_NONE
-                                                                   : gpu->nvlink;
-    if (mend->kind == RSPN_MEND_GPU && faulty)
-        gpu->slowdown = fmax(gpu->slowdown, mend->bad);
-    else if (mend->kind == RSPN_MEND_GPU)
-        gpu->slowdown = mend->good > 0 ? mend->good : 1;
-    else if (faulty && link != RSPN_NONE)
-        cable_of(work, link)->bytes_per_s *= mend->bad;
-}
-
-static bool is_of_gpu(const rspn_mend *mend)
-{
-    return mend->kind == RSPN_MEND_GPU || mend->kind == RSPN_MEND_NVLINK ||
-           mend->kind == RSPN_MEND_PCIE;
-}
-
-static void apply(const editor *work, const rspn_mend *mend, bool faulty, int first_added)
-{
-    if (mend->kind == RSPN_MEND_NIC)
-        mend_nic(work, mend, faulty, first_added);
-    else if (mend->kind == RSPN_MEND_LEAF && !faulty)
-        add_leaf(work, mend);
-    else if (mend->kind == RSPN_MEND_SWITCH && !faulty)
-        add_switch(work, mend->name, mend->count);
-    else if (mend->kind == RSPN_MEND_BUNDLE && !faulty)
-        mend_bundle(work, mend, first_added);
-    else if (is_of_gpu(mend))
-        mend_gpu(work, mend, faulty);
-}
-
-typedef struct {
-    rspn_mend mend;
-    bool faulty;
-} change;
-
-typedef RSPN_VEC(change) changes;
+#include "check/mending.h"
 
 /* Which findings a simulation mends. The rest are as they were found. */
 typedef struct {
@@ -200,77 +17,37 @@ static bool is_mended(const rspn_flaw *flaw, trial asked)
 }
 
 /* Two findings may be of one fault. The one that is kept speaks first, and then those on trial. */
-static changes changes_for(rspn_arena *arena, const rspn_audit *audit, trial asked)
+static rspn_edits edits_for(rspn_arena *arena, const rspn_audit *audit, trial asked)
 {
-    changes all = {0};
+    rspn_edits all = {0};
     rspn_map spoken = {0};
     for (int pass = 0; pass < (asked.changes ? 3 : 2); pass++) {
         for (int i = 0; i < audit->flaws.count; i++) {
             const rspn_flaw *flaw = audit->flaws.items[i];
-            int turn = flaw == asked.kept ? 0 : flaw->change == asked.changes ? 1 : 2;
+            int turn = flaw->change != asked.changes ? 2 : flaw != asked.kept;
             for (int k = 0; turn == pass && k < flaw->mends.count; k++)
                 if (rspn_map_intern(arena, &spoken, rspn_mend_key(&flaw->mends.items[k]), pass) ==
                     pass)
-                    RSPN_PUSH(arena, all, (change){flaw->mends.items[k], !is_mended(flaw, asked)});
+                    RSPN_PUSH(arena, all,
+                              (rspn_edit){flaw->mends.items[k], !is_mended(flaw, asked)});
         }
     }
     return all;
-}
-
-static bool vary(rspn_arena *arena, const changes *all, rspn_scenario *scenario, rspn_error *err)
-{
-    rspn_names settings = {0};
-    for (int i = 0; i < all->count; i++) {
-        const rspn_mend *mend = &all->items[i].mend;
-        const char *value = all->items[i].faulty ? mend->harm : mend->other;
-        if (mend->kind == RSPN_MEND_SETTING && value != NULL)
-            rspn_names_add(arena, &settings, rspn_arena_printf(arena, "%s=%s", mend->name, value));
-    }
-    if (!rspn_graph_vary(arena, settings.list.items, settings.list.count, &scenario->graph, err))
-        return false;
-    editor work = {arena, rspn_graph_copy(arena, scenario->graph)};
-    own_switches(&work);
-    int first_added = work.graph->cables.count;
-    for (int i = 0; i < all->count; i++)
-        apply(&work, &all->items[i].mend, all->items[i].faulty, first_added);
-    rspn_graph_index_ports(arena, work.graph);
-    for (int i = 0; i < all->count; i++)
-        if (all->items[i].mend.kind == RSPN_MEND_UPLINKS && !all->items[i].faulty)
-            widen(&work, &all->items[i].mend);
-    scenario->graph = work.graph;
-    return true;
 }
 
 static bool step_with(const rspn_audit *audit, rspn_scenario scenario, trial asked,
                       rspn_step_time *time, rspn_error *err)
 {
     rspn_arena *scratch = rspn_arena_child(audit->arena);
-    changes all = changes_for(scratch, audit, asked);
+    rspn_edits all = edits_for(scratch, audit, asked);
     rspn_step_outcome outcome;
-    bool done = vary(scratch, &all, &scenario, err) &&
+    bool done = rspn_mend_scenario(scratch, &all, &scenario, err) &&
                 rspn_step_simulate(scratch, scenario.graph, scenario.jobs, 1, scenario.options,
                                    &outcome, err);
     if (done)
         *time = outcome.jobs[0];
     rspn_arena_free(scratch);
     return done;
-}
-
-/* Or a mend that did nothing would read as a fault that costs nothing. */
-static bool is_modelled(const rspn_scenario *scenario, const rspn_flaw *flaw)
-{
-    rspn_error unused;
-    int device = RSPN_NONE;
-    for (int i = 0; i < flaw->mends.count; i++) {
-        const rspn_mend *mend = &flaw->mends.items[i];
-        rspn_device_kind kind = is_of_gpu(mend)               ? RSPN_GPU
-                                : mend->kind == RSPN_MEND_NIC ? RSPN_NIC
-                                                              : RSPN_SWITCH;
-        if (mend->kind == RSPN_MEND_SETTING ||
-            rspn_device_find(scenario->graph, kind, mend->name, RSPN_NOWHERE, &device, &unused))
-            return true;
-    }
-    return false;
 }
 
 static void price_each(const rspn_audit *audit, const rspn_scenario *scenario, bool of_changes,
@@ -281,7 +58,7 @@ static void price_each(const rspn_audit *audit, const rspn_scenario *scenario, b
         rspn_flaw *flaw = audit->flaws.items[i];
         rspn_step_time time = {0};
         rspn_error unused;
-        if (flaw->change != of_changes || flaw->repeat || !is_modelled(scenario, flaw))
+        if (flaw->change != of_changes || flaw->repeat || !rspn_is_modelled(scenario, flaw))
             continue;
         flaw->unpriced = "too many others came before it";
         if (tried++ >= RSPN_MOST_PRICED)

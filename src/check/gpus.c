@@ -1,5 +1,6 @@
 #include "check/gpus.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/numeric.h"
@@ -60,6 +61,7 @@ rspn_usual_clocks rspn_find_usual_clocks(const rspn_audit *audit)
             if (rspn_names_add(audit->arena, &usual.models, model_of(gpu)))
                 RSPN_PUSH(audit->arena, usual.clocks_mhz, (rspn_doubles){0});
             int model = rspn_names_find(&usual.models, model_of(gpu), strlen(model_of(gpu)));
+            assert(usual.clocks_mhz.items != NULL);
             RSPN_PUSH(audit->arena, usual.clocks_mhz.items[model], mhz);
         }
     }

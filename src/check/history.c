@@ -118,9 +118,9 @@ rspn_history rspn_history_begin(rspn_audit *audit, rspn_census *before)
 
 double rspn_interval_of(const rspn_history *history, const rspn_machine *machine)
 {
-    int earlier = machine != NULL
-                      ? history->earlier[machine - history->audit->census->machines.items]
-                      : RSPN_NONE;
+    if (machine == NULL)
+        return history->interval_s;
+    int earlier = history->earlier[machine - history->audit->census->machines.items];
     double then_s =
         earlier != RSPN_NONE ? history->before->machines.items[earlier].seen.captured_s : 0;
     return then_s > 0 && machine->seen.captured_s > then_s ? machine->seen.captured_s - then_s

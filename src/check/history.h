@@ -2,6 +2,7 @@
 #ifndef RSPN_CHECK_HISTORY_H
 #define RSPN_CHECK_HISTORY_H
 
+#include "check/match.h"
 #include "check/remarks.h"
 
 typedef enum {
@@ -59,6 +60,7 @@ double rspn_interval_of(const rspn_history *history, const rspn_machine *machine
 void rspn_compare_hosts(rspn_history *history);
 void rspn_compare_clocks(rspn_history *history);
 void rspn_compare_cables(rspn_history *history);
+void rspn_compare_tables(rspn_history *history, const rspn_match *match);
 void rspn_compare_cluster_wide(rspn_history *history);
 
 /* Adds the changes to the audit, and marks its findings that the earlier audit has too. False if

@@ -242,7 +242,8 @@ static void describe(rspn_traits *traits, const rspn_machine *machine)
 }
 
 /* Each host's traits are freed before the next's are made. Only the mends of now name anything. */
-static void compare_machines(rspn_history *history, const rspn_machine *const machines[2])
+static void compare_machines(rspn_history *history, const char *name,
+                             const rspn_machine *const machines[2])
 {
     rspn_census census = *history->audit->census;
     rspn_audit audit = *history->audit;
@@ -252,8 +253,7 @@ static void compare_machines(rspn_history *history, const rspn_machine *const ma
     for (int when = RSPN_BEFORE; when <= RSPN_NOW; when++)
         if (machines[when] != NULL)
             describe(&sides[when], machines[when]);
-    const rspn_machine *named = machines[machines[RSPN_NOW] != NULL];
-    rspn_compare_traits(history, named->seen.name, sides);
+    rspn_compare_traits(history, name, sides);
     rspn_arena_free(audit.arena);
 }
 
@@ -267,10 +267,12 @@ void rspn_compare_hosts(rspn_history *history)
         if (earlier != RSPN_NONE)
             paired[earlier] = true;
         compare_machines(
-            history, (const rspn_machine *[]){earlier != RSPN_NONE ? &before->items[earlier] : NULL,
-                                              &now->items[i]});
+            history, now->items[i].seen.name,
+            (const rspn_machine *[]){earlier != RSPN_NONE ? &before->items[earlier] : NULL,
+                                     &now->items[i]});
     }
     for (int i = 0; i < before->count; i++)
         if (!paired[i])
-            compare_machines(history, (const rspn_machine *[]){&before->items[i], NULL});
+            compare_machines(history, before->items[i].seen.name,
+                             (const rspn_machine *[]){&before->items[i], NULL});
 }

@@ -2,6 +2,8 @@
  * a namesake among them is matched to the real switch that has most of its cables from below. */
 #include "check/match.h"
 
+#include <assert.h>
+
 #include "base/numeric.h"
 
 static void pair_up(const rspn_match *work, int planned, int real)
@@ -31,6 +33,22 @@ static int *match_nodes(const rspn_match *work)
     return nodes;
 }
 
+static int labelled(const rspn_estate_node *node, const char *label)
+{
+    for (int nic = 0; nic < node->nics.count; nic++)
+        if (strcmp(node->nic_labels.items[nic], label) == 0)
+            return nic;
+    return RSPN_NONE;
+}
+
+int rspn_same_nic(const rspn_estate_node *node, int nic, const rspn_estate_node *other)
+{
+    for (int i = 0; node->nics.count != other->nics.count && i < node->nics.count; i++)
+        if (labelled(other, node->nic_labels.items[i]) != RSPN_NONE)
+            return labelled(other, node->nic_labels.items[nic]);
+    return nic < other->nics.count ? nic : RSPN_NONE;
+}
+
 static void match_nics(rspn_match *work)
 {
     rspn_audit *audit = work->audit;
@@ -41,10 +59,13 @@ static void match_nics(rspn_match *work)
             RSPN_PUSH(audit->arena, work->absent, node->name);
             continue;
         }
-        const rspn_ints *nics = &audit->estate->nodes.items[work->nodes[i]].nics;
+        const rspn_estate_node *real = &audit->estate->nodes.items[work->nodes[i]];
         wanted[work->nodes[i]] = true;
-        for (int nic = 0; nic < node->nics.count && nic < nics->count; nic++)
-            pair_up(work, node->nics.items[nic], nics->items[nic]);
+        for (int nic = 0; nic < node->nics.count; nic++) {
+            int same = rspn_same_nic(node, nic, real);
+            pair_up(work, node->nics.items[nic],
+                    same != RSPN_NONE ? real->nics.items[same] : RSPN_NONE);
+        }
     }
     for (int i = 0; i < audit->estate->nodes.count; i++)
         if (!wanted[i])
@@ -157,6 +178,7 @@ rspn_bundles rspn_match_bundles(const rspn_match *match, bool working)
                                         all.count);
             if (index == all.count)
                 RSPN_PUSH(arena, all, fresh);
+            assert(all.items != NULL);
             RSPN_PUSH(arena, all.items[index].cables[real], i);
             all.items[index].bytes_per_s[real] += cable->bytes_per_s;
         }

@@ -16,6 +16,10 @@ typedef struct {
 
 rspn_match rspn_match_estates(rspn_audit *audit, const rspn_estate *plan);
 
+/* The number that a node's NIC has in another estate; RSPN_NONE if it has none. A rail that every
+ * node has lost leaves no gap in the numbers, so then the NICs' names decide. */
+int rspn_same_nic(const rspn_estate_node *node, int nic, const rspn_estate_node *other);
+
 /* The cables between two switches, which are numbered as in the plan or after its last device. */
 typedef struct {
     int ends[2];

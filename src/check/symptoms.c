@@ -141,7 +141,7 @@ static void gather(inspector *work, const rspn_growth *growth)
     int severity = severity_of(work, &fresh, growth);
     if (severity == RSPN_NONE)
         return;
-    uint64_t key = rspn_hash_text(rspn_key_of(fresh.symptom, fresh.change), fresh.owner);
+    uint64_t key = rspn_hash_text(rspn_key_of((int)fresh.symptom, fresh.change), fresh.owner);
     key = growth->entry->cable != RSPN_NONE ? rspn_hash(key, (uint64_t)growth->entry->cable)
                                             : rspn_hash_text(key, fresh.part);
     int index = rspn_map_intern(arena, &work->known, key, work->sites.count);

@@ -129,6 +129,20 @@ class Changes(Case):
         a.high, b.high = b.high, a.high
         self.assertIn("gpu000: the switch of mlx5_0 was leaf0, and is leaf1", self.messages())
 
+    def test_a_node_is_lost_or_a_gpu_falls_off_its_bus(self) -> None:
+        self.fabric.remove([c for c in self.fabric.cables if c.low.startswith("gpu007")])
+        self.hosts.pop()
+        self.hosts[2].gpus.pop()
+        self.hosts[2].node.gpus = 7
+        self.assertCountEqual(
+            [f["message"] for f in self.changes(self.look()) if f["severity"] == "warning"],
+            [
+                "gpu007: the node was on the fabric, and is missing",
+                "gpu002: the number of GPUs was 8, and is 7",
+                "gpu002: the GPU at 00000000:1F:00.0 was there, and is missing",
+            ],
+        )
+
     def test_a_renamed_switch_is_the_same_one(self) -> None:
         self.fabric.descriptions = {"leaf0": "leaf1", "leaf1": "leaf0", "spine0": "top"}
         self.assertEqual(self.messages(), [])
@@ -288,6 +302,31 @@ class Files(Case):
         self.assertEqual(
             self.changes(kube_nodes({"n1": {}}), kube_nodes({"n1": {}}, 7), ending="json"),
             ["the offer to Kubernetes of n1 was 8 GPUs, and is 7 GPUs"],
+        )
+
+    def test_a_host_that_lldp_was_not_asked_of_is_not_lost(self) -> None:
+        def seen(name: str, switch: str) -> str:
+            return f"a@{name}:~$ ibstat\n{Node(name).ibstat(fabric)}" + "".join(
+                f"lldp.eth{i}.{key}\n"
+                for i in range(2)
+                for key in ("via=LLDP", f"chassis.name={switch}{i}", f"port.ifname=swp{name[3:]}")
+            )
+
+        fabric = Fabric()
+        before = seen("gpu1", "leaf") + seen("gpu2", "leaf") + seen("gpu3", "leaf")
+        now = seen("gpu1", "leaf") + seen("gpu2", "leaf").replace("=leaf1", "=leaf0").replace(
+            "eth1.port.ifname=swp2", "eth1.port.ifname=swp9"
+        )
+        texts = (text.replace("InfiniBand", "Ethernet") for text in (before, now))
+        self.assertEqual(self.changes(*texts), ["gpu2: the switch of eth1 was leaf1, and is leaf0"])
+
+    def test_a_lost_rail_does_not_shift_the_others(self) -> None:
+        fabric = rails(8, 4, 8, 2, 4)
+        before = fabric.ibnetdiscover()
+        fabric.remove([cable for cable in fabric.cables if "leaf1" in (cable.low, cable.high)])
+        self.assertEqual(
+            self.changes(before, fabric.ibnetdiscover(), "--job", "llama3-8b"),
+            ["leaf1: the switch was on the fabric, and is missing"],
         )
 
     def test_forwarding_tables(self) -> None:

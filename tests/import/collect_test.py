@@ -110,7 +110,8 @@ class Collect(Case):
         for tool in ("nvidia-smi", "ethtool", "perfquery", "ibqueryerrors"):
             self.stand_in(
                 tool,
-                f'echo {tool} "$@" >>{self.folder}/calls; cat {self.folder}/data/{tool}$1 2>/dev/null\n'
+                f'echo {tool} "$@" >>{self.folder}/calls\n'
+                f"cat {self.folder}/data/{tool}$1 2>/dev/null\n"
                 f"exit {int(tool == 'ibqueryerrors')}",
             )
         port = "sys/class/infiniband/mlx5_0/ports/1"

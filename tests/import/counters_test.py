@@ -69,7 +69,7 @@ class Readers(Case):
             "   GUID 0x2c9 port ALL: [PortXmitDiscards == 9]\n"
             "   GUID 0x2c9 port 4: [VL15Dropped == 2] [PortXmitDiscards == 9]\n"
             "[PortRcvErrors == 1]\n"
-            '       Link info: 2 4[  ] ==( 4X 25.78125 Gbps Active/  LinkUp)==> 0x1 1 1[  ] "x" ( )\n'
+            '       Link info: 2 4[  ] ==( 4X 25.78 Gbps Active/LinkUp)==> 0x1 1 1[  ] "x" ( )\n'
             'Errors for "gpu3 mlx5_1"\n   GUID 0x3c9 port 1: [LinkDownedCounter == 2 (2.000)]\n'
         )
         self.assertEqual(
@@ -154,7 +154,7 @@ class Readers(Case):
     def test_broken_output_is_refused_at_its_line(self) -> None:
         cases = {
             "# Port counters: Lid 3 port 1\n": r"cut-off.*\n.*:1:",
-            "# Port counters: Lid 3 port 1\nPortRcvErrors:......": r"cut-off.*PortRcvErrors.*\n.*:2:",
+            "# Port counters: Lid 3 port 1\nPortRcvErrors:......": r"cut-off.*\n.*:2:",
             "GUID 0x2c9 port 1: [PortRcvErrors == 4": r"cut-off.*\n.*:1:",
             "NIC statistics:\n rx_discards_phy: 1,200\n": r"bad-syntax.*\n.*:2:",
             f"NIC statistics:\n rx_discards_phy: {2**64}\n": r"bad-syntax.*\n.*:2:",

@@ -218,8 +218,10 @@ class Simulated(Case):
         self.assertEqual(
             [f["message"] for f in answer["findings"] if f["severity"] == "warning"],
             [
-                "leaf1: link errors on port 6, cabled to spine0 port 4: LinkErrorRecoveryCounter rose by at least 255 (it is full)",
-                "gpu005: losses of the link on mlx5_1, cabled to leaf3 port 2: LinkDownedCounter rose by 3",
+                "leaf1: link errors on port 6, cabled to spine0 port 4: "
+                "LinkErrorRecoveryCounter rose by at least 255 (it is full)",
+                "gpu005: losses of the link on mlx5_1, cabled to leaf3 port 2: "
+                "LinkDownedCounter rose by 3",
             ],
         )
 
