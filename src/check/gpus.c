@@ -74,8 +74,8 @@ rspn_usual_clocks rspn_find_usual_clocks(const rspn_audit *audit)
 static double peers_mhz(const rspn_usual_clocks *usual, const rspn_seen_gpu *gpu)
 {
     int model = rspn_names_find(&usual->models, model_of(gpu), strlen(model_of(gpu)));
-    return model != RSPN_NONE && model < usual->medians_mhz.count ? usual->medians_mhz.items[model]
-                                                                  : 0;
+    assert(model == RSPN_NONE || usual->medians_mhz.items != NULL);
+    return model != RSPN_NONE ? usual->medians_mhz.items[model] : 0;
 }
 
 rspn_mend rspn_clock_mend(const rspn_audit *audit, const rspn_usual_clocks *usual,
