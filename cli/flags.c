@@ -48,7 +48,7 @@ static const struct {
                     "what captures lack: the columns host, guid, nic and type", NULL},
     [FLAG_LOCAL] = {"local", 0, NULL, "read this machine too, through hwloc", NULL},
     [FLAG_JOB] = {"job", 0, "JOB", "judge by this job's simulated step", NULL},
-    [FLAG_AGAINST] = {"against", 0, "PLAN", "compare the cables with a cluster file or cable list",
+    [FLAG_AGAINST] = {"against", 0, "OTHER", "compare with a plan, or with an earlier capture",
                       NULL},
     [FLAG_KIND] = {"kind", 0, "LIST",
                    "of rail-optimized, fat-tree, rail-only and dragonfly (default: all)", NULL},

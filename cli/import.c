@@ -118,6 +118,7 @@ const command check_command = {
     .operands = "FILE...",
     .summary = "What is wrong with this cluster, capture or configuration, and what does it cost?",
     .examples = "  railspine check captures/ --job llama3-70b\n"
+                "  railspine check today/ --against last-week/ --job llama3-70b\n"
                 "  ibnetdiscover | railspine check - --against plan.yaml\n"
                 "  railspine check cluster.yaml topology.conf job.sbatch --fail-on warning\n",
     .most_operands = INT_MAX,

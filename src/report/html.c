@@ -69,6 +69,10 @@ static void put_finding(const rspn_html *html, rspn_html_part finding)
         rspn_html_figure(html, rspn_html_at(html, finding, "cost_s"));
         rspn_buffer_put(html->out, " a step (simulated).</p>");
     }
+    if (*rspn_value_text(finding.value, "no_cost") != '\0')
+        rspn_html_element(html, "p",
+                          rspn_arena_printf(html->arena, "Its cost was not simulated, since %s.",
+                                            rspn_value_text(finding.value, "no_cost")));
     if (*rspn_value_text(finding.value, "fix") != '\0')
         rspn_html_element(html, "p",
                           rspn_arena_printf(html->arena, "What to do: %s",

@@ -145,6 +145,9 @@ static const struct {
      "{findings:finding} in {checked.files:file}, starting with this: {findings[0].message}."},
     {"check", HEADLINE, NULL, "Nothing wrong was found in {checked.files:file}."},
     {"check", REMARK, NULL,
+     "The changes since {against.path} that have a cost take a step from {job.undone_step_s} to "
+     "{job.changed_step_s} (simulated)."},
+    {"check", REMARK, NULL,
      "A step of {job.name} takes {job.step_s} as modelled, and {job.mended_step_s} with all mended "
      "(simulated)."},
     {NULL, HEADLINE, NULL, "This result has {findings:finding}."},
