@@ -9,7 +9,7 @@ static const command *const commands[] = {
     &simulate_command,  &collective_command, &flows_command,  &estimate_command, &profile_command,
     &calibrate_command, &inspect_command,    &design_command, &tune_command,     &sweep_command,
     &compare_command,   &place_command,      &submit_command, &replay_command,   &import_command,
-    &check_command,     &export_command,
+    &check_command,     &export_command,     &init_command,   &list_command,
 };
 
 static void print_overview(FILE *to)

@@ -86,4 +86,3 @@ serving:
   <<: *megatron
   elementwise_traffic: [1, assumed]
   kernel_launch: [3us, assumed]
-  measured_on: none

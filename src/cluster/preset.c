@@ -10,7 +10,7 @@
 
 extern const unsigned char rspn_data_presets[];
 
-static bool load_presets(rspn_arena *arena, rspn_value **presets, rspn_error *err)
+bool rspn_presets_load(rspn_arena *arena, rspn_value **presets, rspn_error *err)
 {
     const char *text = (const char *)rspn_data_presets;
     rspn_source *source = RSPN_NEW(arena, rspn_source, 1);
@@ -78,7 +78,7 @@ bool rspn_apply_preset(rspn_arena *arena, rspn_value **root, rspn_error *err)
     if (typed == NULL)
         return true;
     if (!rspn_field_read(typed, &(rspn_field){.key = "preset", RSPN_AS_TEXT}, &text, err) ||
-        !load_presets(arena, &presets, err))
+        !rspn_presets_load(arena, &presets, err))
         return false;
     size_t length = strcspn(text, ":");
     const char **names = names_of(arena, presets);
@@ -101,7 +101,7 @@ bool rspn_expand_shorthand(rspn_arena *arena, const rspn_catalog *catalog, const
                            rspn_value **root, rspn_error *err)
 {
     rspn_value *presets = NULL;
-    if (!load_presets(arena, &presets, err))
+    if (!rspn_presets_load(arena, &presets, err))
         return false;
     const char *colon = strrchr(text, ':');
     const char *name =

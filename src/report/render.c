@@ -29,6 +29,7 @@ static const struct {
     {"railspine.profile/1", rspn_view_profile, NULL, rspn_rows_profile},
     {"railspine.slowdown/1", rspn_view_slowdown, "parts", NULL},
     {"railspine.calibrate/1", rspn_view_calibrate, "constants", NULL},
+    {"railspine.list/1", rspn_view_listing, NULL, rspn_rows_listing},
     {"railspine.import/1", rspn_view_import, NULL, rspn_rows_import},
     {"railspine.check/1", rspn_view_check, NULL, rspn_rows_check},
 };

@@ -40,6 +40,9 @@ void rspn_view_compare(const rspn_page *page);
 void rspn_view_sweep(const rspn_page *page);
 const rspn_value *rspn_rows_sweep(const rspn_page *page);
 
+void rspn_view_listing(const rspn_page *page);
+const rspn_value *rspn_rows_listing(const rspn_page *page);
+
 void rspn_view_check(const rspn_page *page);
 const rspn_value *rspn_rows_check(const rspn_page *page);
 
