@@ -1,7 +1,5 @@
 /* The JSON of nccl-tests (-J), a map for each run; and that of rccl-tests, a flat list with a map
  * for each half of a row. Both are written as the run goes, so one that died leaves them open. */
-#include <stdio.h>
-
 #include "import/formats.h"
 #include "import/json_stream.h"
 #include "import/nccl_run.h"
@@ -13,8 +11,7 @@ typedef struct {
     rspn_run_draft draft;
     bool begun, closed;
     int arguments, threads, gpus;
-    int rank, group;
-    char host[RSPN_LONGEST_JSON_TEXT + 1];
+    rspn_measured_rank rank;
     rspn_row row;
     struct {
         const char *program;
@@ -25,10 +22,13 @@ typedef struct {
     } flat;
 } reader;
 
+#define NO_RANK ((rspn_measured_rank){.host = "", .bus = "", .gpu_name = "", .device = RSPN_NONE})
+
 static void begin_run(reader *in, int line)
 {
     rspn_place place = {in->from->input.place.source, line, 1};
     in->draft = rspn_run_begin(in->from->arena, in->from->scratch, place);
+    in->rank = NO_RANK;
     in->begun = true;
     in->closed = false;
     in->arguments = in->threads = in->gpus = 0;
@@ -84,13 +84,17 @@ static void read_config(reader *in, const char *key, const char *text)
     else if (is(key, "ngpus"))
         in->gpus = rspn_scan_count(text);
     else if (is(key, "rank"))
-        in->rank = rspn_scan_count(text);
+        in->rank.rank = rspn_scan_count(text);
     else if (is(key, "group"))
-        in->group = rspn_scan_count(text);
+        in->rank.group = rspn_scan_count(text);
     else if (is(key, "hostname"))
-        snprintf(in->host, sizeof in->host, "%s", text);
-    else if (is(key, "device_info") && *in->draft.run.gpu_name == '\0')
-        in->draft.run.gpu_name = rspn_scan_keep(in->from->arena, text, strlen(text));
+        in->rank.host = rspn_scan_keep(in->from->arena, text, strlen(text));
+    else if (is(key, "device"))
+        in->rank.device = rspn_scan_count(text);
+    else if (is(key, "device_hex"))
+        in->rank.bus = rspn_scan_keep(in->from->arena, text, strlen(text));
+    else if (is(key, "device_info"))
+        in->rank.gpu_name = rspn_scan_keep(in->from->arena, text, strlen(text));
 }
 
 static void read_flat(reader *in, const char *key, const char *text)
@@ -207,8 +211,8 @@ static bool on_close(void *context, const rspn_json_path *path, rspn_error *err)
         return end_flat_half(in, path->line, err);
     if (path->depth == 2 && rspn_json_at(path, 0, "results"))
         end_row(in, path->line);
-    if (path->depth == 3 && rspn_json_at(path, 1, "devices") && *in->host != '\0')
-        rspn_run_add_rank(&in->draft, in->rank, in->group, in->host, strlen(in->host));
+    if (path->depth == 3 && rspn_json_at(path, 1, "devices") && *in->rank.host != '\0')
+        rspn_run_add_rank(&in->draft, in->rank);
     return true;
 }
 

@@ -10,22 +10,23 @@ rspn_run_draft rspn_run_begin(rspn_arena *arena, rspn_arena *scratch, rspn_place
     return (rspn_run_draft){
         .arena = arena,
         .scratch = scratch,
-        .run = {.place = place, .op_evidence = "", .gpu_name = "", .nccl_version = ""}};
+        .run = {.place = place, .op_evidence = "", .gpu_name = "", .nccl_version = "", .mark = {.job = "", .hosts = "", .devices = ""}}};
 }
 
-void rspn_run_add_rank(rspn_run_draft *draft, int rank, int group, const char *host, size_t length)
+void rspn_run_add_rank(rspn_run_draft *draft, rspn_measured_rank rank)
 {
-    if (draft->rank_lines++ == 0)
-        draft->first_group = group;
-    draft->highest_rank = rspn_max(draft->highest_rank, rank);
-    draft->first_group_ranks += group == draft->first_group;
-    rspn_map_intern(draft->scratch, &draft->groups, (uint64_t)group, 0);
-    if (rspn_names_find(&draft->hosts, host, length) == RSPN_NONE) {
-        const char *name = rspn_scan_keep(draft->arena, host, length);
-        if (rspn_names_add(draft->scratch, &draft->hosts, name))
-            RSPN_PUSH(draft->arena, draft->run.hosts, name);
-    }
-    draft->first_host_ranks += rspn_names_find(&draft->hosts, host, length) == 0;
+    rspn_measured_run *run = &draft->run;
+    if (run->rank_lines.count == 0)
+        draft->first_group = rank.group;
+    if (*run->gpu_name == '\0')
+        run->gpu_name = rank.gpu_name;
+    RSPN_PUSH(draft->arena, run->rank_lines, rank);
+    draft->highest_rank = rspn_max(draft->highest_rank, rank.rank);
+    draft->first_group_ranks += rank.group == draft->first_group;
+    rspn_map_intern(draft->scratch, &draft->groups, (uint64_t)rank.group, 0);
+    if (rspn_names_add(draft->scratch, &draft->hosts, rank.host))
+        RSPN_PUSH(draft->arena, run->hosts, rank.host);
+    draft->first_host_ranks += rspn_names_find(&draft->hosts, rank.host, strlen(rank.host)) == 0;
 }
 
 void rspn_run_set_process(rspn_run_draft *draft, int threads, int gpus_per_thread)
@@ -100,18 +101,20 @@ void rspn_run_add_row(rspn_run_draft *draft, const rspn_row *row)
 /* People leave rank lines out of what they paste, so the hosts are kept only if all are there. */
 static void settle_hosts(const rspn_run_draft *draft, rspn_measured_run *run)
 {
-    bool gapless = draft->rank_lines == draft->highest_rank + 1;
+    int lines = run->rank_lines.count;
+    int last_device = lines > 0 ? run->rank_lines.items[lines - 1].device : 0;
+    bool gapless = lines == draft->highest_rank + 1;
     if (gapless && run->ranks > 0 && run->ranks < draft->first_group_ranks &&
-        draft->rank_lines % run->ranks == 0)
-        run->communicators = draft->rank_lines / run->ranks; /* split, before groups were printed */
+        lines % run->ranks == 0)
+        run->communicators = lines / run->ranks; /* split, before groups were printed */
     if (gapless && run->ranks > 0 && run->ranks <= draft->first_group_ranks) {
         run->nodes = run->hosts.count;
         run->gpus_per_host = draft->first_host_ranks;
         return;
     }
     int per_host = gapless && run->hosts.count > 1 ? draft->first_host_ranks : 0;
-    if (draft->highest_rank + 1 == run->ranks && draft->last_device > 0)
-        per_host = draft->last_device + 1; /* a host's ranks take its devices in order */
+    if (draft->highest_rank + 1 == run->ranks && last_device > 0)
+        per_host = last_device + 1; /* a host's ranks take its devices in order */
     if (per_host > 0 && run->ranks > 0 && run->ranks % per_host == 0 && run->communicators == 1) {
         run->gpus_per_host = per_host;
         run->nodes = run->ranks / per_host;

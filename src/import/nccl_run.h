@@ -24,14 +24,15 @@ typedef struct {
     rspn_row_clues clues;
     const char *program;   /* as the run names itself; NULL if it does not */
     const char *mentioned; /* in the text before it; "" if several were */
-    int rank_lines, highest_rank, first_group, first_group_ranks, first_host_ranks;
-    int last_device; /* in the last rank line */
+    int highest_rank, first_group, first_group_ranks, first_host_ranks;
     rspn_names hosts;
     rspn_map groups;
 } rspn_run_draft;
 
 rspn_run_draft rspn_run_begin(rspn_arena *arena, rspn_arena *scratch, rspn_place place);
-void rspn_run_add_rank(rspn_run_draft *draft, int rank, int group, const char *host, size_t length);
+
+/* Its texts last as long as the run. */
+void rspn_run_add_rank(rspn_run_draft *draft, rspn_measured_rank rank);
 void rspn_run_add_row(rspn_run_draft *draft, const rspn_row *row);
 
 /* Figures that are absent or absurd say nothing. */

@@ -4,11 +4,12 @@
 #include "base/numeric.h"
 #include "import/formats.h"
 #include "import/nccl_log.h"
+#include "import/nccl_mark.h"
 #include "import/nccl_run.h"
 #include "import/scan.h"
 
 /* The parts of a run, in the order printed. Going back starts the next run. */
-typedef enum { NOTHING, VERSION, NAME, PARAMETERS, RANKS, HEADING, ROWS, CLOSING } part;
+typedef enum { NOTHING, MARK, VERSION, NAME, PARAMETERS, RANKS, HEADING, ROWS, CLOSING } part;
 
 typedef struct {
     const rspn_reading *from;
@@ -65,7 +66,7 @@ static bool enter(reader *in, part next, bool repeats)
             begin_run_log(in);
         in->draft = rspn_run_begin(in->from->arena, in->from->scratch, here(in));
         in->draft.run.log = in->run_log.log;
-        in->has_header = next <= PARAMETERS;
+        in->has_header = next <= RANKS;
     }
     if (next < ROWS || in->reached != next)
         take_mention(in);
@@ -134,12 +135,17 @@ static bool read_rank(reader *in, const char *line)
         return true;
     if (!enter(in, RANKS, rank > 0))
         return false;
-    rspn_run_add_rank(&in->draft, rank, rspn_scan_count(rspn_scan_after(line, " Group ")), host,
-                      strcspn(host, " "));
-    in->draft.last_device = rspn_scan_count(rspn_scan_after(host, " device "));
+    rspn_arena *arena = in->from->arena;
+    const char *bus = rspn_scan_after(host, "[");
     const char *name = rspn_scan_after(host, "]");
-    if (name != NULL && *in->draft.run.gpu_name == '\0')
-        in->draft.run.gpu_name = rspn_scan_keep(in->from->arena, name, strlen(name));
+    rspn_run_add_rank(
+        &in->draft,
+        (rspn_measured_rank){.host = rspn_scan_keep(arena, host, strcspn(host, " ")),
+                             .bus = bus != NULL ? rspn_scan_keep(arena, bus, strcspn(bus, "]")) : "",
+                             .gpu_name = name != NULL ? rspn_scan_keep(arena, name, strlen(name)) : "",
+                             .rank = rank,
+                             .group = rspn_scan_count(rspn_scan_after(line, " Group ")),
+                             .device = rspn_scan_count(rspn_scan_after(host, " device "))});
     return true;
 }
 
@@ -150,6 +156,11 @@ static bool read_parameters(reader *in, const char *line)
     int threads = rspn_max(rspn_scan_count(rspn_scan_after(line, "nThread")),
                            rspn_scan_count(rspn_scan_after(line, "nThreads")));
     rspn_run_set_process(&in->draft, threads, rspn_scan_count(rspn_scan_after(line, "nGpus")));
+    const char *warmup = rspn_scan_after(line, "warmup iters");
+    if (warmup != NULL) {
+        in->draft.run.warmup_iterations = rspn_max(0, rspn_scan_count(warmup));
+        in->draft.run.iterations = rspn_max(0, rspn_scan_count(rspn_scan_after(warmup, "iters")));
+    }
     return true;
 }
 
@@ -165,8 +176,16 @@ static bool read_name(reader *in, const char *line, part where)
     return true;
 }
 
+static bool is_failure(const char *line)
+{
+    return rspn_scan_has(line, "Test NCCL failure") || rspn_scan_has(line, "Test CUDA failure") ||
+           rspn_scan_has(line, ": Test failure ") || rspn_scan_has(line, ": Test timeout ");
+}
+
 static void read_remark(reader *in, const char *line)
 {
+    in->draft.run.failed |= in->reached != CLOSING && is_failure(line);
+    rspn_mark_close(line, &in->draft.run.mark);
     const char *program = rspn_run_find_program(line);
     if (program != NULL)
         in->mentioned = in->mentioned == NULL || in->mentioned == program ? program : "";
@@ -198,6 +217,12 @@ static bool read_line(reader *in, const char *line)
 {
     rspn_row_text text;
     rspn_columns columns;
+    rspn_run_mark mark;
+    if (rspn_mark_open(in->from->arena, line, &mark)) {
+        bool done = enter(in, MARK, false);
+        in->draft.run.mark = mark;
+        return done;
+    }
     if (rspn_row_begin(line, &text))
         return open_row(in, &text);
     if (rspn_columns_read(line, &columns)) {
@@ -258,7 +283,9 @@ bool rspn_nccl_tests_recognise(const rspn_reading *from)
     rspn_columns none = {0};
     for (const char *line = NULL; (line = rspn_lines_next(&lines)) != NULL;) {
         rspn_row_text text;
+        rspn_run_mark mark;
         if (is_parameters(line) || rspn_scan_has(line, "Collective test starting") ||
+            rspn_mark_open(from->scratch, line, &mark) ||
             rspn_columns_read(line, &none) ||
             (rspn_row_begin(line, &text) &&
              (rspn_row_end(&text, &none, lines.unfinished) || rspn_row_end_short(&text, &none))))

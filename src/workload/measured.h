@@ -52,6 +52,23 @@ typedef struct {
 
 #define RSPN_NO_LOG ((rspn_nccl_log){.nccl_version = "", .network_name = "", .link_layer = ""})
 
+typedef struct {
+    const char *host, *bus, *gpu_name;
+    int rank, group, device; /* RSPN_NONE for a group or device that is not printed */
+} rspn_measured_rank;
+
+/* The lines that an acceptance script puts round a run (docs/acceptance.md). */
+#define RSPN_MARK_OPENING "railspine round "
+#define RSPN_MARK_CLOSING "railspine exit "
+
+typedef struct {
+    int round, rounds, run, runs; /* from 1; round is 0 if the run has no mark */
+    const char *job;
+    const char *hosts, *devices; /* parted by commas */
+    int exit_status;
+    double ended_s; /* by the launcher's clock */
+} rspn_run_mark;
+
 /* One run of nccl-tests or rccl-tests. */
 typedef struct {
     rspn_place place;
@@ -70,9 +87,13 @@ typedef struct {
     const char *nccl_version;
     bool rccl;
     bool wrong;               /* in any row, or by the closing "Out of bounds" line */
+    bool failed;              /* it printed an error of NCCL or CUDA, or a timeout */
     bool cut_off;             /* it has its header, and ends before its closing lines */
     int dropped_rows;         /* begun, and not readable to their end */
     const rspn_nccl_log *log; /* its part of the file's log; NULL if that is all of it */
+    int iterations, warmup_iterations;
+    rspn_run_mark mark;
+    RSPN_VEC(rspn_measured_rank) rank_lines; /* those that it has */
     RSPN_VEC(rspn_measured_row) rows;
 } rspn_measured_run;
 

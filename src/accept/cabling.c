@@ -1,0 +1,50 @@
+/* Where a fabric does not block, a NIC on the wrong leaf is as fast as on the right one. Only a
+ * capture of the cables shows it, which `check --against` compares. */
+#include <string.h>
+
+#include <railspine/check.h>
+
+#include "accept/inquest.h"
+#include "analyze/handles.h"
+#include "cluster/names.h"
+#include "import/scan.h"
+
+static void take_finding(rspn_inquest *inquest, const rspn_value *finding, rspn_culprit *nics)
+{
+    const rspn_answer *answer = inquest->answer;
+    if (!rspn_scan_starts(rspn_value_text(finding, "id"), "plan-") ||
+        strcmp(rspn_value_text(finding, "severity"), "note") == 0)
+        return;
+    inquest->miscabled = true;
+    rspn_find(answer->arena, answer->findings, RSPN_ERROR, rspn_value_text(finding, "id"),
+              RSPN_NOWHERE, rspn_value_text(finding, "message"), rspn_value_text(finding, "fix"));
+    int nic = 0;
+    rspn_error no_nic;
+    if (rspn_device_find(inquest->graph, RSPN_NIC, rspn_value_text(finding, "where"), RSPN_NOWHERE,
+                         &nic, &no_nic)) {
+        int site = rspn_site_at(&inquest->sites, RSPN_AT_NIC, nic);
+        RSPN_PUSH(inquest->arena, nics->suspects, site);
+    }
+}
+
+bool rspn_inquest_cabling(rspn_inquest *inquest, rspn_error *err)
+{
+    rspn_check_options options = RSPN_CHECK_OPTIONS_INIT;
+    options.against = inquest->options->cluster_source;
+    if (inquest->cable_captures.count == 0 || options.against == NULL) {
+        rspn_assume(inquest->answer,
+                    "Cables are judged by speed alone. To compare them with the order, put "
+                    "ibnetdiscover's or LLDP's output among the logs.");
+        return true;
+    }
+    rspn_handles *held = rspn_handles_new(inquest->arena);
+    if (rspn_check(inquest->cable_captures.items, inquest->cable_captures.count, &options,
+                   &held->result, err) != RSPN_OK)
+        return false;
+    rspn_culprit nics = {.sign = RSPN_SIGN_MISCABLED, .each = true};
+    RSPN_EACH (finding, rspn_value_find(held->result->root, "findings"))
+        take_finding(inquest, finding, &nics);
+    if (nics.suspects.count > 0)
+        rspn_inquest_accuse(inquest, nics);
+    return true;
+}

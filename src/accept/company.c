@@ -1,0 +1,202 @@
+#include "accept/company.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numeric.h"
+#include "base/statistics.h"
+
+/* The launcher's clock ticks in seconds, and a run takes a moment to end. */
+#define CLOCK_SLACK_S 2
+
+typedef struct {
+    rspn_inquest *inquest;
+    int *last_round[2]; /* by GPU, for pairs and for local runs: the last that the job has it in */
+    int rounds;         /* numbered so far */
+    int apart;
+} assembly;
+
+static int by_job_then_round(const void *left, const void *right)
+{
+    const rspn_entry *a = left;
+    const rspn_entry *b = right;
+    int jobs = strcmp(a->run->mark.job, b->run->mark.job);
+    const double pairs[][2] = {{a->probe.planned, b->probe.planned},
+                               {jobs, 0},
+                               {a->run->mark.round, b->run->mark.round},
+                               {a->order, b->order}};
+    return rspn_order_by(pairs, RSPN_COUNT(pairs));
+}
+
+static bool same_job(const rspn_entry *a, const rspn_entry *b)
+{
+    return a->probe.planned == b->probe.planned && strcmp(a->run->mark.job, b->run->mark.job) == 0;
+}
+
+static bool same_round(const rspn_entry *a, const rspn_entry *b)
+{
+    return same_job(a, b) && a->run->mark.round == b->run->mark.round && a->run->mark.round > 0;
+}
+
+static uint64_t fingerprint(const rspn_entry *entry)
+{
+    const rspn_probe *probe = &entry->probe;
+    uint64_t hash = rspn_hash_text((uint64_t)entry->run->mark.round, entry->run->mark.job);
+    hash = rspn_hash(rspn_hash(hash, (uint64_t)entry->run->mark.run), probe->outcome);
+    for (int i = 0; i < probe->gpus.count; i++)
+        hash = rspn_hash(hash, (uint64_t)probe->gpus.items[i]);
+    return rspn_hash_double(rspn_hash_double(hash, probe->time_s), probe->bytes);
+}
+
+/* A log that is there twice is no more evidence than once. */
+static int drop_copies(rspn_arena *arena, rspn_entry *entries, int count)
+{
+    rspn_map seen = {0};
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        if (rspn_map_intern(arena, &seen, fingerprint(&entries[i]), i) == i ||
+            entries[i].probe.gpus.count == 0)
+            entries[kept++] = entries[i];
+    return kept;
+}
+
+static bool has_clock(const rspn_entry *entry)
+{
+    return entry->probe.outcome == RSPN_PROBE_TIMED && entry->run->mark.ended_s > 0 &&
+           entry->run->iterations > 0;
+}
+
+/* A run warms up, is timed out of place, and then runs as long in place. */
+static double timed_at_s(const rspn_entry *entry)
+{
+    return entry->run->mark.ended_s - 1.5 * entry->run->iterations * entry->probe.time_s;
+}
+
+static bool was_running(const rspn_entry *entry, double at_s)
+{
+    const rspn_measured_run *run = entry->run;
+    double lasted_s = (2.0 * run->iterations + run->warmup_iterations) * entry->probe.time_s;
+    return !has_clock(entry) || (at_s >= run->mark.ended_s - lasted_s - CLOCK_SLACK_S &&
+                                 at_s <= run->mark.ended_s + CLOCK_SLACK_S);
+}
+
+/* When the round's middle run was half way through being timed; 0 if none has a clock. */
+static double middle_s(rspn_arena *arena, const rspn_entry *round, int count)
+{
+    rspn_doubles times_s = {0};
+    for (int i = 0; i < count; i++)
+        if (has_clock(&round[i]))
+            RSPN_PUSH(arena, times_s, timed_at_s(&round[i]));
+    return times_s.count > 0 ? rspn_quantile(&times_s, 0.5) : 0;
+}
+
+static void add_round(assembly *work, const rspn_entry *round, int count, bool whole)
+{
+    rspn_inquest *inquest = work->inquest;
+    double at_s = middle_s(inquest->arena, round, count);
+    for (int i = 0; i < count; i++)
+        whole &= was_running(&round[i], at_s) &&
+                 !(round[i].probe.outcome == RSPN_PROBE_UNFINISHED && round[i].run->hosts.count > 0);
+    int shared = ++work->rounds;
+    for (int together = 1; together >= 0; together--) {
+        for (int i = 0; i < count; i++) {
+            if (was_running(&round[i], at_s) != together)
+                continue;
+            rspn_probe probe = round[i].probe;
+            probe.round = together ? shared : ++work->rounds;
+            probe.company_unknown = !whole;
+            work->apart += !together;
+            RSPN_PUSH(inquest->arena, inquest->probes, probe);
+        }
+    }
+}
+
+static int count_runs(rspn_arena *arena, const rspn_entry *round, int count)
+{
+    rspn_map runs = {0};
+    for (int i = 0; i < count; i++)
+        rspn_map_intern(arena, &runs, (uint64_t)round[i].run->mark.run, 0);
+    return runs.count;
+}
+
+static void note_presence(const assembly *work, const rspn_entry *entries, int count, int stamp)
+{
+    for (const rspn_entry *entry = entries; entry < entries + count; entry++)
+        for (int i = 0; i < entry->probe.gpus.count; i++)
+            work->last_round[strchr(entry->run->mark.hosts, ',') == NULL]
+                            [entry->probe.gpus.items[i]] = stamp;
+}
+
+/* A plan uses the same GPUs in each round of a kind, so those that this one lacks were in the runs
+ * that are missing. */
+static void note_absence(const assembly *work, const rspn_entry *round, int count, int job_stamp)
+{
+    const rspn_inquest *inquest = work->inquest;
+    bool local = strchr(round->run->mark.hosts, ',') == NULL;
+    int stamp = work->rounds + 1;
+    note_presence(work, round, count, stamp);
+    for (int gpu = 0; gpu < rspn_graph_count(inquest->graph, RSPN_GPU); gpu++) {
+        if (work->last_round[local][gpu] < job_stamp || work->last_round[local][gpu] == stamp)
+            continue;
+        rspn_range near = rspn_nics_near(inquest->graph, gpu);
+        inquest->lacks_result[gpu] = true;
+        for (int nic = near.first; !local && nic < near.first + near.count; nic++)
+            inquest->lacks_result[nic] = true;
+    }
+}
+
+static void report_missing(const assembly *work, const rspn_entry *job, int runs, int rounds)
+{
+    const rspn_answer *answer = work->inquest->answer;
+    work->inquest->lacks_round |= rounds > 0;
+    if (runs > 0 || rounds > 0)
+        rspn_find(answer->arena, answer->findings, RSPN_ERROR, "missing-runs", RSPN_NOWHERE,
+                  rspn_arena_printf(answer->scratch,
+                                    "job %.40s has no log for %d of its %d rounds, and for %d "
+                                    "run%s of the others",
+                                    job->run->mark.job, rounds, job->run->mark.rounds, runs,
+                                    runs == 1 ? "" : "s"),
+                  "look for a time limit or a lost file, and run the plan again");
+}
+
+static void add_job(assembly *work, const rspn_entry *job, int count)
+{
+    int job_stamp = ++work->rounds;
+    int missing_runs = 0;
+    int missing_rounds = job->run->mark.rounds;
+    note_presence(work, job, count, job_stamp);
+    for (int first = 0, end = 1; first < count; first = end++) {
+        while (end < count && same_round(&job[first], &job[end]))
+            end++;
+        int missing =
+            job[first].run->mark.runs - count_runs(work->inquest->arena, job + first, end - first);
+        if (missing > 0)
+            note_absence(work, job + first, end - first, job_stamp);
+        missing_runs = rspn_min(RSPN_MOST_GPUS, missing_runs + rspn_max(0, missing));
+        missing_rounds--;
+        add_round(work, job + first, end - first, missing <= 0);
+    }
+    report_missing(work, job, missing_runs, rspn_max(0, missing_rounds));
+}
+
+void rspn_inquest_assemble(rspn_inquest *inquest, rspn_entry *entries, int count)
+{
+    assembly work = {.inquest = inquest};
+    for (int local = 0; local < 2; local++)
+        work.last_round[local] =
+            RSPN_NEW(inquest->arena, int, rspn_graph_count(inquest->graph, RSPN_GPU));
+    count = drop_copies(inquest->arena, entries, count);
+    qsort(entries, (size_t)count, sizeof *entries, by_job_then_round);
+    for (int first = 0, end = 1; first < count; first = end++) {
+        while (end < count && same_job(&entries[first], &entries[end]))
+            end++;
+        add_job(&work, entries + first, end - first);
+    }
+    if (work.apart > 0)
+        rspn_warn(inquest->answer->arena, inquest->answer->findings, "not-together", RSPN_NOWHERE,
+                  rspn_arena_printf(inquest->arena,
+                                    "%d of the runs did not overlap the rest of their round, and "
+                                    "are simulated alone",
+                                    work.apart),
+                  "give the launcher longer to start a round: set START_DELAY_S");
+}

@@ -1,0 +1,30 @@
+/* A plan as a Slurm batch script or a Kubernetes manifest. */
+#ifndef RSPN_ACCEPT_SCRIPT_H
+#define RSPN_ACCEPT_SCRIPT_H
+
+#include <railspine/accept.h>
+
+#include "accept/probe.h"
+#include "base/buffer.h"
+
+typedef struct {
+    const rspn_graph *graph;
+    rspn_span nodes;
+    rspn_probes probes; /* simulated */
+    int rounds;
+} rspn_schedule;
+
+/* If all goes well. */
+double rspn_schedule_duration_s(const rspn_schedule *schedule);
+
+/* Names that are not plain are an error, so that none needs quoting. */
+bool rspn_schedule_write(rspn_buffer *out, const rspn_schedule *schedule, rspn_launcher launcher,
+                         rspn_error *err);
+
+/* script_text.c. The shell functions of each launcher, and those that the rounds are written in. */
+extern const char rspn_script_slurm[], rspn_script_kubernetes[], rspn_script_rounds[];
+
+/* Takes a node's GPUs, the number of nodes, and the GPUs' resource and number. The nodes follow. */
+extern const char rspn_script_mpi_job[];
+
+#endif
