@@ -68,7 +68,7 @@ class Run:
     round: int
     op: str
     hosts: list[str]
-    devices: list[int]
+    devices: list[list[int]]  # by host
     size: int
     time_s: float
     mark: str = ""
@@ -77,19 +77,20 @@ class Run:
 
     def ranks(self) -> list[Rank]:
         paired = len(self.hosts) - 1
-        return [(h, d, i * paired) for h in self.hosts for i, d in enumerate(self.devices)]
+        seats = zip(self.hosts, self.devices)
+        return [(host, d, i * paired) for host, own in seats for i, d in enumerate(own)]
 
     def uses(self, host: str, device: int) -> bool:
-        return host in self.hosts and device in self.devices
+        return any(rank[:2] == (host, device) for rank in self.ranks())
 
     def text(self) -> str:
         closing = f"# railspine exit 0 at {self.ended_s + 60 * self.round}\n"
         return self.mark + log(self.op, self.ranks(), self.size, self.time_s, self.wrong) + closing
 
 
-def planned_runs(cluster: Path, seed: int = 0, noise: float = 0) -> list[Run]:
+def planned_runs(cluster: Path, seed: int = 0, noise: float = 0, *flags: str) -> list[Run]:
     """The plan as it would go on this cluster, faults and all. Noise is drawn once for each run."""
-    plan = railspine("profile", "--plan", "--cluster", cluster, "--seed", str(seed))
+    plan = railspine("profile", "--plan", "--cluster", cluster, "--seed", str(seed), *flags)
     dice = random.Random(seed)
     counts = Counter(run["round"] for run in plan["runs"])
     numbers: Counter[int] = Counter()
@@ -102,7 +103,7 @@ def planned_runs(cluster: Path, seed: int = 0, noise: float = 0) -> list[Run]:
             f"job {seed}, hosts {','.join(hosts)} devices {run['devices']}\n"
         )
         time_s = run["simulated_s"] * dice.lognormvariate(0, noise)
-        devices = [int(device) for device in run["devices"].split(",")]
+        devices = [[int(d) for d in own.split(",")] for own in run["devices"].split("/")]
         runs.append(Run(turn, run["op"], hosts, devices, run["bytes"], time_s, mark))
     return runs
 

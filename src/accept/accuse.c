@@ -22,9 +22,9 @@ static const struct {
     [RSPN_SIGN_MISCABLED] = {"miscabled", "not cabled as the cluster file has it",
                              "mend what the findings say, and capture the cables again"},
     [RSPN_SIGN_UNFINISHED] = {"unfinished", "no usable result from %s",
-                              "read the log for the cause, and run the plan again"},
-    [RSPN_SIGN_SLOW_ONCE] = {"slow-once", "in %s that were slow for no common cause",
-                             "run the plan again, with nothing else on the fabric"},
+                              "read the log for the cause, and test these nodes again"},
+    [RSPN_SIGN_SLOW_ONCE] = {"slow-once", "slow in %s, for no common cause",
+                             "test these nodes again, with nothing else on the fabric"},
     [RSPN_SIGN_TOO_FAST] = {"too-fast", "faster in %s than the ordered uplinks allow",
                             "the cables are not as ordered, or the runs did not overlap: put "
                             "ibnetdiscover's or LLDP's output among the logs"},

@@ -6,9 +6,9 @@
 
 #include "accept/inquest.h"
 #include "analyze/handles.h"
-#include "cluster/names.h"
 #include "import/scan.h"
 
+/* Its place is a NIC as the capture calls it, such as "gpu002 mlx5_0", or switches. */
 static void take_finding(rspn_inquest *inquest, const rspn_value *finding, rspn_culprit *nics)
 {
     const rspn_answer *answer = inquest->answer;
@@ -18,11 +18,10 @@ static void take_finding(rspn_inquest *inquest, const rspn_value *finding, rspn_
     inquest->miscabled = true;
     rspn_find(answer->arena, answer->findings, RSPN_ERROR, rspn_value_text(finding, "id"),
               RSPN_NOWHERE, rspn_value_text(finding, "message"), rspn_value_text(finding, "fix"));
-    int nic = 0;
-    rspn_error no_nic;
-    if (rspn_device_find(inquest->graph, RSPN_NIC, rspn_value_text(finding, "where"), RSPN_NOWHERE,
-                         &nic, &no_nic)) {
-        int site = rspn_site_at(&inquest->sites, RSPN_AT_NIC, nic);
+    const char *where = rspn_value_text(finding, "where");
+    int node = rspn_names_find(&inquest->graph->node_names, where, strspn(where, RSPN_NAME_CHARACTERS));
+    if (node != RSPN_NONE) {
+        int site = rspn_site_at(&inquest->sites, RSPN_AT_NODE_NICS, node);
         RSPN_PUSH(inquest->arena, nics->suspects, site);
     }
 }

@@ -13,7 +13,9 @@ typedef struct {
     rspn_inquest *inquest;
     int *last_round[2]; /* by GPU, for pairs and for local runs: the last that the job has it in */
     int rounds;         /* numbered so far */
-    int apart;
+    int apart, repeated;
+    double *tested_s; /* by node: when the last job that has it ended */
+    double job_ended_s;
 } assembly;
 
 static int by_job_then_round(const void *left, const void *right)
@@ -90,6 +92,32 @@ static double middle_s(rspn_arena *arena, const rspn_entry *round, int count)
     return times_s.count > 0 ? rspn_quantile(&times_s, 0.5) : 0;
 }
 
+static double ended_s(const rspn_entry *job, int count)
+{
+    double last_s = 0;
+    for (int i = 0; i < count && job->probe.planned; i++)
+        last_s = fmax(last_s, job[i].run->mark.ended_s);
+    return last_s;
+}
+
+static void note_job(const assembly *work, const rspn_entry *job, int count)
+{
+    double at_s = ended_s(job, count);
+    for (const rspn_entry *entry = job; entry < job + count; entry++) {
+        for (int i = 0; i < entry->probe.gpus.count; i++) {
+            int node = work->inquest->graph->devices.items[entry->probe.gpus.items[i]].node;
+            work->tested_s[node] = fmax(work->tested_s[node], at_s);
+        }
+    }
+}
+
+/* Whether a later job has this GPU's node. Nothing is later than logs that have no clock. */
+static bool is_repeated(const assembly *work, int gpu)
+{
+    return work->job_ended_s > 0 &&
+           work->tested_s[work->inquest->graph->devices.items[gpu].node] > work->job_ended_s;
+}
+
 static void add_round(assembly *work, const rspn_entry *round, int count, bool whole)
 {
     rspn_inquest *inquest = work->inquest;
@@ -105,7 +133,10 @@ static void add_round(assembly *work, const rspn_entry *round, int count, bool w
             rspn_probe probe = round[i].probe;
             probe.round = together ? shared : ++work->rounds;
             probe.company_unknown = !whole;
+            for (int gpu = 0; gpu < probe.gpus.count; gpu++)
+                probe.repeated |= is_repeated(work, probe.gpus.items[gpu]);
             work->apart += !together;
+            work->repeated += probe.repeated;
             RSPN_PUSH(inquest->arena, inquest->probes, probe);
         }
     }
@@ -119,44 +150,56 @@ static int count_runs(rspn_arena *arena, const rspn_entry *round, int count)
     return runs.count;
 }
 
+static bool is_local(const rspn_entry *entry)
+{
+    return strchr(entry->run->mark.hosts, ',') == NULL;
+}
+
 static void note_presence(const assembly *work, const rspn_entry *entries, int count, int stamp)
 {
     for (const rspn_entry *entry = entries; entry < entries + count; entry++)
         for (int i = 0; i < entry->probe.gpus.count; i++)
-            work->last_round[strchr(entry->run->mark.hosts, ',') == NULL]
+            work->last_round[is_local(entry)]
                             [entry->probe.gpus.items[i]] = stamp;
 }
 
-/* A plan uses the same GPUs in each round of a kind, so those that this one lacks were in the runs
- * that are missing. */
-static void note_absence(const assembly *work, const rspn_entry *round, int count, int job_stamp)
+static void note_lack(const assembly *work, int gpu, bool local)
 {
     const rspn_inquest *inquest = work->inquest;
-    bool local = strchr(round->run->mark.hosts, ',') == NULL;
+    if (is_repeated(work, gpu))
+        return;
+    rspn_range near = rspn_nics_near(inquest->graph, gpu);
+    inquest->lacks_result[gpu] = true;
+    for (int nic = near.first; !local && nic < near.first + near.count; nic++)
+        inquest->lacks_result[nic] = true;
+}
+
+/* A plan uses the same GPUs in each round of a kind, so those that this one lacks were in the runs
+ * that are missing. With no runs, a whole round is. */
+static void note_absence(const assembly *work, const rspn_entry *round, int count, int job_stamp)
+{
     int stamp = work->rounds + 1;
     note_presence(work, round, count, stamp);
-    for (int gpu = 0; gpu < rspn_graph_count(inquest->graph, RSPN_GPU); gpu++) {
-        if (work->last_round[local][gpu] < job_stamp || work->last_round[local][gpu] == stamp)
-            continue;
-        rspn_range near = rspn_nics_near(inquest->graph, gpu);
-        inquest->lacks_result[gpu] = true;
-        for (int nic = near.first; !local && nic < near.first + near.count; nic++)
-            inquest->lacks_result[nic] = true;
+    for (int local = 0; local < 2; local++) {
+        const int *last = work->last_round[local];
+        for (int gpu = 0; gpu < rspn_graph_count(work->inquest->graph, RSPN_GPU); gpu++)
+            if ((count == 0 || local == is_local(round)) && last[gpu] >= job_stamp &&
+                last[gpu] != stamp)
+                note_lack(work, gpu, local && count > 0);
     }
 }
 
 static void report_missing(const assembly *work, const rspn_entry *job, int runs, int rounds)
 {
     const rspn_answer *answer = work->inquest->answer;
-    work->inquest->lacks_round |= rounds > 0;
     if (runs > 0 || rounds > 0)
-        rspn_find(answer->arena, answer->findings, RSPN_ERROR, "missing-runs", RSPN_NOWHERE,
+        rspn_warn(answer->arena, answer->findings, "missing-runs", RSPN_NOWHERE,
                   rspn_arena_printf(answer->scratch,
                                     "job %.40s has no log for %d of its %d rounds, and for %d "
                                     "run%s of the others",
                                     job->run->mark.job, rounds, job->run->mark.rounds, runs,
                                     runs == 1 ? "" : "s"),
-                  "look for a time limit or a lost file, and run the plan again");
+                  "look for a time limit or a lost file");
 }
 
 static void add_job(assembly *work, const rspn_entry *job, int count)
@@ -164,6 +207,7 @@ static void add_job(assembly *work, const rspn_entry *job, int count)
     int job_stamp = ++work->rounds;
     int missing_runs = 0;
     int missing_rounds = job->run->mark.rounds;
+    work->job_ended_s = ended_s(job, count);
     note_presence(work, job, count, job_stamp);
     for (int first = 0, end = 1; first < count; first = end++) {
         while (end < count && same_round(&job[first], &job[end]))
@@ -176,27 +220,51 @@ static void add_job(assembly *work, const rspn_entry *job, int count)
         missing_rounds--;
         add_round(work, job + first, end - first, missing <= 0);
     }
+    if (missing_rounds > 0)
+        note_absence(work, job, 0, job_stamp);
     report_missing(work, job, missing_runs, rspn_max(0, missing_rounds));
+}
+
+static int job_size(const rspn_entry *job, int most)
+{
+    int size = 1;
+    while (size < most && same_job(job, &job[size]))
+        size++;
+    return size;
+}
+
+static void report_company(const assembly *work)
+{
+    const rspn_answer *answer = work->inquest->answer;
+    if (work->apart > 0)
+        rspn_warn(answer->arena, answer->findings, "not-together", RSPN_NOWHERE,
+                  rspn_arena_printf(answer->scratch,
+                                    "%d of the runs did not overlap the rest of their round, and "
+                                    "are simulated alone",
+                                    work->apart),
+                  "give the launcher longer to start a round: set START_DELAY_S");
+    if (work->repeated > 0)
+        rspn_assume(answer, rspn_arena_printf(answer->scratch,
+                                              "%d of the runs no longer count, since a later job "
+                                              "tested their nodes again.",
+                                              work->repeated));
 }
 
 void rspn_inquest_assemble(rspn_inquest *inquest, rspn_entry *entries, int count)
 {
-    assembly work = {.inquest = inquest};
+    assembly work = {.inquest = inquest, .tested_s = RSPN_NEW(inquest->arena, double, rspn_node_count(inquest->graph))};
     for (int local = 0; local < 2; local++)
         work.last_round[local] =
             RSPN_NEW(inquest->arena, int, rspn_graph_count(inquest->graph, RSPN_GPU));
     count = drop_copies(inquest->arena, entries, count);
     qsort(entries, (size_t)count, sizeof *entries, by_job_then_round);
-    for (int first = 0, end = 1; first < count; first = end++) {
-        while (end < count && same_job(&entries[first], &entries[end]))
-            end++;
-        add_job(&work, entries + first, end - first);
+    for (int first = 0, size = 0; first < count; first += size) {
+        size = job_size(entries + first, count - first);
+        note_job(&work, entries + first, size);
     }
-    if (work.apart > 0)
-        rspn_warn(inquest->answer->arena, inquest->answer->findings, "not-together", RSPN_NOWHERE,
-                  rspn_arena_printf(inquest->arena,
-                                    "%d of the runs did not overlap the rest of their round, and "
-                                    "are simulated alone",
-                                    work.apart),
-                  "give the launcher longer to start a round: set START_DELAY_S");
+    for (int first = 0, size = 0; first < count; first += size) {
+        size = job_size(entries + first, count - first);
+        add_job(&work, entries + first, size);
+    }
+    report_company(&work);
 }

@@ -7,6 +7,11 @@
 #define STRAY_CHANCE 0.001
 #define TIE_SCORE 2.5
 
+/* How far out one run must be, in standard deviations. The worst of many collisions sets its time,
+ * which gives ECMP the longer tail. */
+#define NOISE_SPREADS 5
+#define HASH_SPREADS 8
+
 /* A sign that is laid on the whole cluster must be nearly everywhere. */
 #define LEAST_SHARE_OF_ALL 0.9
 
@@ -46,7 +51,7 @@ static bool shows_sign(const covering *work, const rspn_probe *probe)
     const rspn_inquest *inquest = work->inquest;
     if (probe->outcome != RSPN_PROBE_TIMED || work->rule->outcome != RSPN_PROBE_TIMED)
         return probe->outcome == work->rule->outcome;
-    double noise = 5 * rspn_probe_noise(inquest, probe);
+    double noise = hypot(NOISE_SPREADS * inquest->noise, HASH_SPREADS * probe->hash_spread);
     if (work->rule->sign != RSPN_SIGN_TOO_FAST)
         return rspn_excess(probe) > fmax(inquest->limit, noise);
     return probe->simulated_s > TOO_FAST * probe->alone_s &&

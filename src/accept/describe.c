@@ -31,8 +31,9 @@ static rspn_standing *judge_nodes(const rspn_inquest *inquest)
         nodes[node] = RSPN_PASS;
     for (int i = 0; i < inquest->components.count; i++) {
         const rspn_component *component = &inquest->components.items[i];
-        worsen(nodes, graph->devices.items[component->device].node, component->standing);
-        if (component->kind != RSPN_PART_SWITCH || component->standing != RSPN_FAIL)
+        worsen(nodes, graph->devices.items[component->device].node,
+               component->standing == RSPN_FAIL && !component->drains ? RSPN_UNTESTED : component->standing);
+        if (component->kind != RSPN_PART_SWITCH || !component->drains)
             continue;
         rspn_span ports = rspn_ports_of(graph, component->device);
         for (int port = 0; port < ports.count; port++)
@@ -44,7 +45,7 @@ static rspn_standing *judge_nodes(const rspn_inquest *inquest)
 
 static void add_hostlists(const rspn_inquest *inquest)
 {
-    static const char *const keys[] = {"drain", "untested_nodes"};
+    static const char *const keys[] = {"drain", "retest"};
     const rspn_standing *nodes = judge_nodes(inquest);
     for (int standing = 0; standing < RSPN_COUNT(keys); standing++) {
         rspn_ints listed = {0};
@@ -95,7 +96,7 @@ static void add_component(const rspn_inquest *inquest, rspn_value *list,
 
 static void add_runs(const rspn_inquest *inquest)
 {
-    static const char *const outcomes[] = {"timed", "wrong-values", "failed", "unfinished", "unusable"};
+    static const char *const outcomes[] = {"timed", "wrong-values", "failed", "unfinished", "unusable", "repeated"};
     rspn_arena *arena = inquest->answer->arena;
     rspn_value *runs = rspn_add(arena, inquest->answer->root, "runs", RSPN_LIST);
     for (int i = 0; i < inquest->probes.count; i++) {
@@ -119,8 +120,6 @@ static void add_verdict(const rspn_inquest *inquest)
     for (int i = 0; i < inquest->components.count; i++)
         counts[inquest->components.items[i].standing]++;
     bool accepted = counts[RSPN_PASS] == inquest->components.count && !inquest->miscabled;
-    RSPN_EACH (finding, answer->findings)
-        accepted &= *rspn_value_text(finding, "severity") != 'e';
     const char *tally = rspn_arena_printf(
         inquest->arena, "of %s components, %s fail%s and %s %s untested%s",
         rspn_label_count(inquest->components.count).text, rspn_label_count(counts[RSPN_FAIL]).text,
@@ -135,9 +134,7 @@ static void add_verdict(const rspn_inquest *inquest)
                            : rspn_arena_printf(inquest->arena, "Not accepted at %g%%: %s.", percent, tally));
     if (!accepted)
         rspn_find(answer->arena, answer->findings, RSPN_ERROR, "not-accepted", RSPN_NOWHERE, tally,
-                  counts[RSPN_FAIL] > 0 || inquest->miscabled
-                      ? "mend the faults, and run the plan again"
-                      : "`profile --plan` writes runs that test every component");
+                  "mend what fails; `profile --plan -w NODES` tests nodes again, with two sound ones among them, and its folder can be given beside these logs");
 }
 
 void rspn_inquest_describe(const rspn_inquest *inquest)

@@ -45,6 +45,7 @@ typedef struct {
     int device;
     rspn_standing standing;
     const char *reason; /* "" if it passes */
+    bool drains;        /* its nodes, since it fails and is not just one of many suspects */
     double share;       /* 0 if no run measures it */
     int runs;
 } rspn_component;
@@ -59,7 +60,6 @@ typedef struct {
     rspn_probes probes;
     rspn_sites sites;
     bool *lacks_result; /* by device: a planned run of it is in no file */
-    bool lacks_round;
     rspn_paths cable_captures;
     bool miscabled;
 

@@ -10,32 +10,62 @@
 /* Where no run can drive a site so hard, this share of what the plan's runs do is enough. */
 #define SHARE_OF_PLAN 0.8
 
+enum { MOST_DRAINED_ON_SUSPICION = 2 }; /* nodes */
+
 typedef struct {
     rspn_inquest *inquest;
     rspn_sites planned; /* as the plan drives them; made when first needed */
     int *signs[2];      /* by device, for it and for its uplinks: the gravest, or RSPN_NONE */
+    bool *drains;       /* by device */
     rspn_touches telling;
 } judging;
 
-static void mark(const judging *work, bool uplinks, int device, rspn_sign sign)
+typedef struct {
+    rspn_sign sign;
+    bool drains_nodes, drains_leaf;
+} charge;
+
+static void mark(const judging *work, bool uplinks, int device, charge laid)
 {
     int *worst = &work->signs[uplinks][device];
-    if (*worst == RSPN_NONE || (int)sign < *worst)
-        *worst = (int)sign;
+    if (*worst == RSPN_NONE || (int)laid.sign < *worst)
+        *worst = (int)laid.sign;
+    bool is_switch = rspn_device_is(work->inquest->graph, device, RSPN_SWITCH);
+    work->drains[device] |= !uplinks && (is_switch ? laid.drains_leaf : laid.drains_nodes);
 }
 
-static void mark_site(const judging *work, const rspn_site *site, rspn_sign sign)
+/* One slow run of a hundred nodes is no reason to drain them all. */
+static charge charge_of(const rspn_inquest *inquest, const rspn_culprit *culprit)
+{
+    rspn_map nodes = {0};
+    for (int i = 0; i < culprit->suspects.count; i++) {
+        const rspn_site *site = rspn_site_of(inquest, culprit->suspects.items[i]);
+        int node =
+            site->kind <= RSPN_AT_NIC ? inquest->graph->devices.items[site->index].node : site->index;
+        if (!rspn_site_in_fabric(site))
+            rspn_map_intern(inquest->arena, &nodes, (uint64_t)node, 0);
+    }
+    bool fails = culprit->sign < RSPN_SIGN_UNFINISHED;
+    return (charge){culprit->sign, fails && (culprit->each || nodes.count <= MOST_DRAINED_ON_SUSPICION),
+                    fails && culprit->suspects.count == 1};
+}
+
+static void mark_site(const judging *work, const rspn_site *site, charge laid)
 {
     const rspn_graph *graph = work->inquest->graph;
     if (site->kind == RSPN_AT_CABLE) {
         int link = 2 * site->index + !rspn_is_uplink(graph, 2 * site->index);
-        mark(work, true, rspn_link_from(graph, link), sign);
+        mark(work, true, rspn_link_from(graph, link), laid);
     } else if (site->kind == RSPN_AT_UPLINKS || site->kind == RSPN_AT_CELL) {
         rspn_span members = rspn_cell_members(work->inquest->sites.pools, site->index);
         for (int i = 0; i < members.count; i++)
-            mark(work, site->kind == RSPN_AT_UPLINKS, members.items[i], sign);
+            mark(work, site->kind == RSPN_AT_UPLINKS, members.items[i], laid);
+    } else if (site->kind == RSPN_AT_NODE_NICS && laid.sign == RSPN_SIGN_MISCABLED) {
+        const rspn_node *node = &graph->nodes[site->index];
+        for (int nic = 0; nic < node->group->nics; nic++)
+            mark(work, false, node->first[RSPN_NIC] + nic, laid);
     } else if (site->kind < RSPN_AT_NODE_GPUS) {
-        mark(work, false, site->index, sign);
+        mark(work, false, site->index, laid);
     }
 }
 
@@ -43,16 +73,17 @@ static void mark_site(const judging *work, const rspn_site *site, rspn_sign sign
 static void mark_culprit(const judging *work, const rspn_culprit *culprit)
 {
     const rspn_inquest *inquest = work->inquest;
+    charge laid = charge_of(inquest, culprit);
     for (int s = 0; s < culprit->suspects.count; s++) {
         int suspect = culprit->suspects.items[s];
         const rspn_site *site = rspn_site_of(inquest, suspect);
-        mark_site(work, site, culprit->sign);
+        mark_site(work, site, laid);
         for (int p = 0; p < culprit->probes.count && site->kind >= RSPN_AT_NODE_GPUS; p++) {
             const rspn_probe *probe = &inquest->probes.items[culprit->probes.items[p]];
             for (int i = 0; i < probe->touches.count; i++)
                 if (rspn_site_within(&inquest->sites, probe->touches.items[i].site, suspect))
                     mark_site(work, rspn_site_of(inquest, probe->touches.items[i].site),
-                              culprit->sign);
+laid);
         }
     }
 }
@@ -78,8 +109,10 @@ static double planned_load(judging *work, const rspn_site *site)
 static double needed_load(judging *work, const rspn_site *site)
 {
     double usual = site->bytes_per_s > 0 ? FABRIC_LOAD : DEVICE_LOAD;
-    if (site->most_overall >= usual || site->most_overall == 0)
+    if (site->most_overall == 0)
         return usual;
+    if (site->most_overall >= usual)
+        return site->bytes_per_s > 0 ? fmin(usual, SHARE_OF_PLAN * site->most_overall) : usual;
     double planned = planned_load(work, site);
     return planned > 0 ? fmin(usual, SHARE_OF_PLAN * planned) : usual;
 }
@@ -131,14 +164,14 @@ static int site_for(const rspn_inquest *inquest, rspn_part_kind kind, int device
 static void judge(judging *work, rspn_part_kind kind, int device)
 {
     rspn_inquest *inquest = work->inquest;
-    rspn_component component = {kind, device, RSPN_UNTESTED, "no-run", 0, 0};
+    rspn_component component = {.kind = kind, .device = device, .standing = RSPN_UNTESTED, .reason = "no-run", .drains = kind != RSPN_PART_UPLINKS && work->drains[device]};
     int sign = work->signs[kind == RSPN_PART_UPLINKS][device];
     int site = site_for(inquest, kind, device);
     if (site != RSPN_NONE)
         weigh(work, rspn_site_of(inquest, site), &component, sign != RSPN_NONE);
     if (sign != RSPN_NONE)
         component.reason = rspn_sign_name((rspn_sign)sign);
-    else if (inquest->lacks_round || inquest->lacks_result[device])
+    else if (inquest->lacks_result[device])
         component.reason = "missing-run";
     if (sign != RSPN_NONE && sign < RSPN_SIGN_UNFINISHED)
         component.standing = RSPN_FAIL;
@@ -150,7 +183,7 @@ static void judge(judging *work, rspn_part_kind kind, int device)
 void rspn_inquest_judge(rspn_inquest *inquest)
 {
     const rspn_graph *graph = inquest->graph;
-    judging work = {.inquest = inquest};
+    judging work = {.inquest = inquest, .drains = RSPN_NEW(inquest->arena, bool, graph->devices.count)};
     for (int uplinks = 0; uplinks < 2; uplinks++)
         work.signs[uplinks] = rspn_arena_unset(inquest->arena, graph->devices.count);
     for (int i = 0; i < inquest->culprits.count; i++)

@@ -118,6 +118,9 @@ static void excuse_crowded(const rspn_inquest *inquest)
 void rspn_inquest_locate(rspn_inquest *inquest)
 {
     inquest->blamed = RSPN_NEW(inquest->arena, double, inquest->probes.count);
+    for (int i = 0; i < inquest->probes.count; i++)
+        if (inquest->probes.items[i].repeated)
+            inquest->probes.items[i].outcome = RSPN_PROBE_REPEATED;
     excuse_crowded(inquest);
     inquest->noise = estimate_noise(inquest);
     rspn_locate_steady(inquest);

@@ -36,10 +36,16 @@ rspn_ints rspn_probe_nodes(rspn_arena *arena, const rspn_graph *graph, const rsp
 const char *rspn_probe_devices(rspn_arena *arena, const rspn_graph *graph, const rspn_probe *probe)
 {
     rspn_buffer list = {.arena = arena};
-    for (int i = 0; i < probe->gpus.count; i++) {
-        const rspn_device *gpu = &graph->devices.items[probe->gpus.items[i]];
-        if (gpu->node == graph->devices.items[probe->gpus.items[0]].node)
-            rspn_buffer_printf(&list, "%s%d", i > 0 ? "," : "", gpu->index);
+    rspn_ints nodes = rspn_probe_nodes(arena, graph, probe);
+    for (int n = 0; n < nodes.count && n < 2; n++) {
+        const char *lead = n > 0 ? "/" : "";
+        for (int i = 0; i < probe->gpus.count; i++) {
+            const rspn_device *gpu = &graph->devices.items[probe->gpus.items[i]];
+            if (gpu->node == nodes.items[n]) {
+                rspn_buffer_printf(&list, "%s%d", lead, gpu->index);
+                lead = ",";
+            }
+        }
     }
     return rspn_buffer_text(&list);
 }

@@ -11,6 +11,7 @@ typedef enum {
     RSPN_PROBE_FAILED,     /* it started, and ended in an error */
     RSPN_PROBE_UNFINISHED, /* it never started, is cut off, or ran on other hosts */
     RSPN_PROBE_UNUSABLE,   /* it ended well, and its time shows nothing */
+    RSPN_PROBE_REPEATED,   /* a later job has tested one of its nodes again */
 } rspn_outcome;
 
 /* How hard a probe drives a site (site.h), by the engine. */
@@ -33,6 +34,7 @@ typedef struct {
     rspn_place place;
     rspn_outcome outcome;
     double time_s;
+    bool repeated;        /* it still loads the links in its round, and then gets that outcome */
     bool company_unknown; /* others may have run beside it that are not in its round */
 
     double simulated_s, alone_s;
@@ -52,7 +54,7 @@ bool rspn_probe_is_local(const rspn_graph *graph, const rspn_probe *probe);
 /* Its nodes, each once, in rank order. */
 rspn_ints rspn_probe_nodes(rspn_arena *arena, const rspn_graph *graph, const rspn_probe *probe);
 
-/* The numbers of its GPUs in its first node: "0,1,2,3". */
+/* The numbers of its GPUs, in rank order for each of its first two nodes: "0,1,2,3/7,6,5,4". */
 const char *rspn_probe_devices(rspn_arena *arena, const rspn_graph *graph, const rspn_probe *probe);
 
 /* Adds its `op`, `hosts`, `devices` and `bytes` to a map. */

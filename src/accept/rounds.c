@@ -16,6 +16,8 @@
 enum { LEAST_LOCAL_ROUNDS = 4, MOST_LOCAL_ROUNDS = 6, LEAF_ROUNDS = 4, ONE_LEAF_ROUNDS = 7 };
 enum { MIXED_ROUNDS = 2 };
 
+typedef enum { WITHIN, ACROSS, MIXED } round_kind;
+
 typedef struct {
     int node, gpus, nics, leaf;
 } seat;
@@ -109,22 +111,64 @@ static void add_local(planner *work, const seat *at, unsigned mask)
     }
 }
 
-/* Each NIC is driven by a GPU of its own, in a communicator with its like in the other node. */
-static void add_pair(planner *work, const seat *a, const seat *b, int nth)
+/* A round-robin tournament by the circle method. With an odd count, one player meets itself. */
+static int opponent(int player, int count, int turn)
 {
-    const rspn_node *nodes[2] = {&work->graph->nodes[a->node], &work->graph->nodes[b->node]};
-    int rails = rspn_min(a->gpus, a->nics);
-    unsigned mask = nth_mask(rails, nth);
+    int circle = count - 1 + count % 2;
+    turn %= circle;
+    if (player == circle)
+        return turn;
+    int other = (2 * turn - player + circle) % circle;
+    return other == player && circle < count ? circle : other;
+}
+
+static int rails_of(const seat *at)
+{
+    return rspn_min(at->gpus, at->nics);
+}
+
+/* Each rail has a GPU of its own. */
+static int gpu_of_rail(const planner *work, const seat *at, int rail)
+{
+    const rspn_node *node = &work->graph->nodes[at->node];
+    return at->nics < at->gpus ? rspn_gpu_near(work->graph, node->first[RSPN_NIC] + rail)
+                               : node->first[RSPN_GPU] + rail;
+}
+
+static int nic_of_rail(const planner *work, const seat *at, int rail)
+{
+    return rspn_nics_near(work->graph, gpu_of_rail(work, at, rail)).first;
+}
+
+/* Where rails have leaves of their own, sending to another rail crosses the spines even within one
+ * group. With one rank of a node in each communicator, NCCL cannot change rail over NVLink first. */
+static bool can_change_rail(const planner *work, const seat *a, const seat *b, int turn)
+{
+    bool apart = false;
+    for (int rail = 0; rail < rails_of(a); rail++) {
+        int nic = nic_of_rail(work, a, rail);
+        int other = opponent(rail, rails_of(a), turn);
+        if (!rspn_nics_joined(work->router, nic, nic_of_rail(work, b, other)))
+            return false;
+        apart |= rspn_leaf_of_nic(work->graph, nic) !=
+                 rspn_leaf_of_nic(work->graph, nic_of_rail(work, a, other));
+    }
+    return apart;
+}
+
+/* A communicator for each rail of one node, with a rail of the other. */
+static void add_pair(planner *work, const seat *a, const seat *b, int nth, bool crossing)
+{
+    int rails = rails_of(a);
+    bool changes = crossing && can_change_rail(work, a, b, nth);
     for (int side = 0; side < 2; side++) {
         rspn_probe probe = blank_probe(work, RSPN_SEND_RECEIVE, PAIR_BYTES);
         for (int rail = 0; rail < rails; rail++) {
-            if (__builtin_parity((unsigned)rail & mask) != side)
+            if (__builtin_parity((unsigned)rail & nth_mask(rails, nth)) != side)
                 continue;
-            for (int end = 0; end < 2; end++)
-                RSPN_PUSH(work->arena, probe.gpus,
-                          a->nics < a->gpus
-                              ? rspn_gpu_near(work->graph, nodes[end]->first[RSPN_NIC] + rail)
-                              : nodes[end]->first[RSPN_GPU] + rail);
+            RSPN_PUSH(work->arena, probe.gpus, gpu_of_rail(work, a, rail));
+            RSPN_PUSH(work->arena, probe.gpus,
+                      gpu_of_rail(work, b, changes ? opponent(rail, rails, nth) : rail));
             probe.communicators++;
         }
         if (probe.communicators > 0)
@@ -144,17 +188,6 @@ static bool try_pair(const planner *work, int a, int b)
     work->partners[a] = b;
     work->partners[b] = a;
     return true;
-}
-
-/* A round-robin tournament by the circle method. With an odd count, one player meets itself. */
-static int opponent(int player, int count, int turn)
-{
-    int circle = count - 1 + count % 2;
-    turn %= circle;
-    if (player == circle)
-        return turn;
-    int other = (2 * turn - player + circle) % circle;
-    return other == player && circle < count ? circle : other;
 }
 
 static void pair_within(const planner *work, int turn)
@@ -194,14 +227,21 @@ static void pair_leftovers(const planner *work, int turn)
     }
 }
 
-static void add_pairs(planner *work, int nth)
+/* Those that have no partner yet get one under their own leaves. In a mixed round such pairs stay on
+ * their rails, but for every other one where there is no other group to cross to. */
+static void add_pairs(planner *work, int nth, round_kind kind)
 {
     pair_within(work, nth);
     pair_leftovers(work, nth);
     int before = work->probes.count;
-    for (int i = 0; i < work->seat_count; i++) {
-        if (work->partners[i] > i)
-            add_pair(work, &work->seats[i], &work->seats[work->partners[i]], nth);
+    for (int i = 0, pairs = nth; i < work->seat_count; i++) {
+        if (work->partners[i] > i) {
+            const seat *partner = &work->seats[work->partners[i]];
+            bool crosses = work->groups.count == 1 ? pairs++ % 2 == 0
+                                                   : partner->leaf != work->seats[i].leaf;
+            add_pair(work, &work->seats[i], partner, nth,
+                     kind == ACROSS || (kind == MIXED && crosses));
+        }
         work->partners[i] = RSPN_NONE;
     }
     work->round += work->probes.count > before;
@@ -221,21 +261,24 @@ static void add_local_rounds(planner *work)
  * stay within it. A node that is cabled to another leaf is then slow. */
 static void add_network_rounds(planner *work)
 {
+    bool crosses = work->groups.count > 1;
+    for (int turn = 0; turn < rails_of(work->seats); turn++)
+        crosses |= can_change_rail(work, work->seats, work->seats + work->seat_count - 1, turn);
     int nth = 0;
-    while (nth < (work->groups.count > 1 ? LEAF_ROUNDS : ONE_LEAF_ROUNDS))
-        add_pairs(work, nth++);
-    if (work->groups.count == 1)
+    while (nth < (crosses ? LEAF_ROUNDS : ONE_LEAF_ROUNDS))
+        add_pairs(work, nth++, WITHIN);
+    if (!crosses)
         return;
     int mixed = rspn_is_oversubscribed(work->graph) ? MIXED_ROUNDS : 0;
     int across = RSPN_MOST_ROUNDS - mixed - (work->round - 1);
     int turns = work->groups.count - 1 + work->groups.count % 2;
     for (int i = 0; i < across; i++) {
         pair_across(work, turns > across ? i * turns / across : i, i, 0, 1);
-        add_pairs(work, nth++);
+        add_pairs(work, nth++, ACROSS);
     }
     for (int i = 0; i < mixed; i++) {
         pair_across(work, i, 1, i, 2);
-        add_pairs(work, nth++);
+        add_pairs(work, nth++, MIXED);
     }
 }
 

@@ -11,7 +11,7 @@ enum { RSPN_MOST_ROUNDS = 20, RSPN_MOST_ACCEPTED_GPUS = 1 << 17 };
 bool rspn_ordered_graph(rspn_arena *arena, const rspn_cluster *cluster, const rspn_graph **out,
                         rspn_error *err);
 
-/* Rounds count from 1. A probe has one node, or two with the same GPUs in each. */
+/* Rounds count from 1. A probe has one node, or two with as many GPUs in each. */
 rspn_probes rspn_rounds_lay(rspn_arena *arena, const rspn_graph *graph, rspn_span nodes);
 
 #endif

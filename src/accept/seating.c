@@ -127,16 +127,17 @@ rspn_ints rspn_seat_mark(rspn_seating *seating, const rspn_run_mark *mark)
     rspn_ints gpus = {0};
     rspn_map taken = {0};
     const char *hosts = mark->hosts;
+    const char *devices = mark->devices;
     const char *host = NULL;
     for (int listed = 0; listed < 2 && (host = rspn_word_next(arena, &hosts)) != NULL; listed++) {
         int node = find_node(seating, host);
-        const char *devices = mark->devices;
         for (int device = 0; rspn_take_count(&devices, &device); rspn_take(&devices, ",")) {
             int gpu = gpu_at(seating, node, device);
             if (gpu != RSPN_NONE &&
                 rspn_map_intern(arena, &taken, (uint64_t)gpu, gpus.count) == gpus.count)
                 RSPN_PUSH(arena, gpus, gpu);
         }
+        rspn_take(&devices, "/");
     }
     return gpus;
 }

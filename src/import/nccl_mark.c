@@ -26,7 +26,7 @@ bool rspn_mark_open(rspn_arena *arena, const char *line, rspn_run_mark *mark)
         return false;
     *mark = (rspn_run_mark){.job = word_after(arena, line, ", job ", RSPN_NAME_CHARACTERS),
                             .hosts = word_after(arena, line, ", hosts ", RSPN_NAME_CHARACTERS ","),
-                            .devices = word_after(arena, line, " devices ", RSPN_DIGITS ",")};
+                            .devices = word_after(arena, line, " devices ", RSPN_DIGITS ",/")};
     read_position(line, &mark->round, &mark->rounds);
     read_position(rspn_scan_after(line, ", run "), &mark->run, &mark->runs);
     return true;

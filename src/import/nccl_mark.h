@@ -1,6 +1,6 @@
 /* The lines that an acceptance script puts round a run of nccl-tests:
  *
- *   # railspine round 5 of 20, run 17 of 128, job 1234, hosts gpu001,gpu033 devices 0,1,2,3
+ *   # railspine round 5 of 20, run 17 of 128, job 1234, hosts gpu001,gpu033 devices 0,1/7,6
  *   # railspine exit 0 at 1700000000
  *
  * People who mark their own runs need only write the round. */

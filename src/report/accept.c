@@ -73,7 +73,7 @@ static void put_untested(const rspn_page *page)
 void rspn_view_accept(const rspn_page *page)
 {
     const char *drain = rspn_value_text(page->root, "drain");
-    const char *untested = rspn_value_text(page->root, "untested_nodes");
+    const char *retest = rspn_value_text(page->root, "retest");
     if (!page->headers) {
         rspn_buffer_printf(page->out, "%s%s", drain, *drain != '\0' ? "\n" : "");
         return;
@@ -84,8 +84,8 @@ void rspn_view_accept(const rspn_page *page)
     put_untested(page);
     if (*drain != '\0')
         rspn_buffer_printf(page->out, "Drain: %s\n", drain);
-    if (*untested != '\0')
-        rspn_buffer_printf(page->out, "Not fully tested: %s\n", untested);
-    rspn_buffer_put(page->out, *drain != '\0' || *untested != '\0' ? "\n" : "");
+    if (*retest != '\0')
+        rspn_buffer_printf(page->out, "Test again: %s\n", retest);
+    rspn_buffer_put(page->out, *drain != '\0' || *retest != '\0' ? "\n" : "");
     rspn_view_assumptions(page, "");
 }

@@ -64,7 +64,7 @@ typedef struct {
 typedef struct {
     int round, rounds, run, runs; /* from 1; round is 0 if the run has no mark */
     const char *job;
-    const char *hosts, *devices; /* parted by commas */
+    const char *hosts, *devices; /* parted by commas, and each host's devices by a slash */
     int exit_status;
     double ended_s; /* by the launcher's clock */
 } rspn_run_mark;

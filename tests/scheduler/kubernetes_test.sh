@@ -126,4 +126,26 @@ same "ahead of any other" "$(gated a-rival)" 5
 KUBECONFIG=$scratch/limited serve "$binary" place cluster.yaml --kubernetes --loop 1
 remove first
 same "the loop places a gang once there is room" "$(landed a-rival | xargs -n1 | sort -u | wc -l)" 5
+
+# The acceptance plan. No operator runs, so its pods are put to the server as templates.
+kubectl apply -f - >/dev/null <<EOF
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: mpijobs.kubeflow.org}
+spec:
+  group: kubeflow.org
+  names: {kind: MPIJob, plural: mpijobs}
+  scope: Namespaced
+  versions:
+    - {name: v2beta1, served: true, storage: true,
+       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+EOF
+"$binary" profile --plan --kubernetes --cluster cluster.yaml --out accept.yaml -q
+holds "the server takes the plan" soon kubectl apply --server-side -f accept.yaml
+for role in Launcher Worker; do
+    holds "and the template of its $role" kubectl create --dry-run=server -f - <<EOF
+{"apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": "pod"}, "template":
+ $(kubectl get mpijob railspine-accept -o "jsonpath={.spec.mpiReplicaSpecs.$role.template}")}
+EOF
+done
 finish

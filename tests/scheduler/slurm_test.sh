@@ -6,6 +6,7 @@ needs slurmctld slurmd sbatch munged
 isolate "$@"
 source tests/cli/common.sh
 trap 'stop_servers; rm -rf "$scratch"' EXIT
+project=$PWD
 cd "$scratch" || exit
 export SLURM_CONF=$scratch/slurm.conf
 
@@ -37,9 +38,12 @@ SelectTypeParameters=CR_CPU
 TopologyPlugin=topology/tree
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
-NodeName=n[01-16] NodeAddr=127.0.0.1 NodeHostname=localhost Port=[17001-17016] CPUs=8
+NodeName=n[01-16] NodeAddr=127.0.0.1 NodeHostname=localhost Port=[17001-17016] CPUs=8 Gres=gpu:4
+GresTypes=gpu
 PartitionName=p Nodes=ALL Default=YES State=UP
 EOF
+touch gpu{0..3}
+echo "Name=gpu File=$scratch/gpu[0-3]" >gres.conf
 "$binary" export cluster.yaml --to slurm-tree --out topology.conf
 
 all_idle() { [ "$(sinfo --noheader --states=idle --format=%D)" = 16 ]; }
@@ -127,4 +131,15 @@ for format in csv json; do
     holds "the merged $format is the local one" cmp "local.$format" "merged.$format"
 done
 holds "no text was run" test ! -e ran
+
+# The acceptance plan, with a stand-in for nccl-tests.
+# shellcheck source=../accept/stand_in_cluster.sh
+source "$project/tests/accept/stand_in_cluster.sh"
+"$binary" profile --plan --cluster ordered.yaml --out accept.sbatch -q
+holds "the plan ends well" sbatch --quiet --wait accept.sbatch
+accept=(profile acceptance-*/ --cluster ordered.yaml --accept 90%)
+gives 1 "1 fails and 0 are untested" "${accept[@]}"
+gives 1 "n03:nic2: slow in 16 runs, at 50% of the simulated rate" "${accept[@]}"
+scontrol update nodename="$("$binary" "${accept[@]}" --no-headers -q)" state=drain reason=acceptance
+same "its hostlist drains the node" "$(sinfo --noheader --states=drain --format=%N)" n03
 finish
