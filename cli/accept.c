@@ -52,7 +52,8 @@ static bool read_share(const char *text, double *share, rspn_error *err)
     bool percent = strcmp(unit, "%") == 0;
     *share = percent || number > 1 ? number / 100 : number;
     return (end != text && (percent || *unit == '\0') && *share > 0 && *share <= 1) ||
-           misuse(err, "90% is usual", "--accept must be a share of up to 100%%, not `%.80s`", text);
+           misuse(err, "90% is usual", "--accept must be a share of up to 100%%, not `%.80s`",
+                  text);
 }
 
 static bool judge(const invocation *call, const rspn_cluster *cluster, rspn_result **result,

@@ -41,7 +41,7 @@ typedef struct {
 
 #define RSPN_ACCEPT_OPTIONS_INIT                                                                   \
     {                                                                                              \
-        sizeof(rspn_accept_options), 0.9, NULL, NULL, NULL, NULL, 0                          \
+        sizeof(rspn_accept_options), 0.9, NULL, NULL, NULL, NULL, 0                                \
     }
 
 /* paths are nccl-tests logs and folders of them. The cluster is taken without its faults. Unless

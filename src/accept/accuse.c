@@ -28,6 +28,10 @@ static const struct {
     [RSPN_SIGN_TOO_FAST] = {"too-fast", "faster in %s than the ordered uplinks allow",
                             "the cables are not as ordered, or the runs did not overlap: put "
                             "ibnetdiscover's or LLDP's output among the logs"},
+    [RSPN_SIGN_THIN] = {"thin-tier",
+                        "behind the runs within a leaf over %s, as if one were missing",
+                        "put ibnetdiscover's or LLDP's output among the logs, to show whether "
+                        "every switch is there"},
 };
 
 const char *rspn_sign_name(rspn_sign sign)
@@ -81,8 +85,8 @@ static void add_routed(lineup *all, const rspn_site *site)
     bool is_cable = site->kind == RSPN_AT_CABLE;
     int link = is_cable ? 2 * site->index + !rspn_is_uplink(graph, 2 * site->index) : RSPN_NONE;
     int device = is_cable ? rspn_link_from(graph, link) : site->index;
-    const char *name = is_cable ? cable_name(inquest, link)
-                                : rspn_device_name(inquest->arena, graph, device);
+    const char *name =
+        is_cable ? cable_name(inquest, link) : rspn_device_name(inquest->arena, graph, device);
     if (graph->spec->fabric.by_tables) {
         add_name(all, name, 1);
         return;
@@ -124,15 +128,17 @@ static const char *nodes_to_retest(const lineup *all)
     for (int i = 0; i < inquest->components.count; i++)
         if (inquest->components.items[i].kind <= RSPN_PART_NIC &&
             inquest->components.items[i].standing == RSPN_FAIL)
-            states[inquest->graph->devices.items[inquest->components.items[i].device].node] = FAILED;
+            states[inquest->graph->devices.items[inquest->components.items[i].device].node] =
+                FAILED;
     for (int i = 0; i < all->nodes.count; i++)
         states[all->nodes.items[i]] = CHOSEN;
     rspn_ints nodes = {0};
     for (int node = 0, partners = 0; node < rspn_node_count(inquest->graph); node++)
         if (states[node] == CHOSEN || (states[node] == SOUND && partners++ < SOUND_PARTNERS))
             RSPN_PUSH(inquest->arena, nodes, node);
-    return nodes.count > 2 ? rspn_nodes_name(inquest->arena, inquest->graph, nodes.items, nodes.count)
-                           : NULL;
+    return nodes.count > 2
+               ? rspn_nodes_name(inquest->arena, inquest->graph, nodes.items, nodes.count)
+               : NULL;
 }
 
 static bool has(const lineup *all, rspn_site_kind kind)
@@ -157,7 +163,8 @@ static const char *next_test(const lineup *all)
     const char *nodes = all->names.count > 1 && all->nodes.count > 0 ? nodes_to_retest(all) : NULL;
     if (nodes != NULL)
         return rspn_arena_printf(all->inquest->arena,
-                                 "to tell them apart, run `railspine profile --plan -w '%s'`", nodes);
+                                 "to tell them apart, run `railspine profile --plan -w '%s'`",
+                                 nodes);
     if (has(all, RSPN_AT_NIC))
         return "ibstat gives the link's rate, and ib_write_bw from host memory tells the NIC and "
                "its cable from the PCIe path to the GPU";
@@ -176,7 +183,10 @@ static void put_suspects(rspn_buffer *out, const lineup *all, bool each)
     int named = count > MOST_NAMED_IN_MESSAGE ? MOST_NAMED_IN_MESSAGE - 1 : count;
     const char *last = each ? " and " : " or ";
     for (int i = 0; i < named; i++)
-        rspn_buffer_printf(out, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : last,
+        rspn_buffer_printf(out, "%s%s",
+                           i == 0          ? ""
+                           : i + 1 < count ? ", "
+                                           : last,
                            all->names.items[i]);
     if (named < count)
         rspn_buffer_printf(out, "%s%s%s more", last, each ? "" : "one of ",
@@ -192,11 +202,10 @@ static const char *message_of(const lineup *all, const rspn_culprit *culprit)
     rspn_buffer_printf(&out, signs[culprit->sign].shown,
                        rspn_arena_printf(out.arena, "%s run%s", rspn_label_count(runs).text,
                                          runs == 1 ? "" : "s"));
+    double cables = (double)all->parts / all->names.count;
     if (culprit->sign == RSPN_SIGN_WEAK)
-        rspn_buffer_printf(&out, ", by %.1f%%, as if %.1f of %d cables were lost",
-                           100 * (1 - culprit->share),
-                           (1 - culprit->share) * all->parts / all->names.count,
-                           all->parts / all->names.count);
+        rspn_buffer_printf(&out, ", by %.1f%%, as if %.1f of %.0f cables were lost",
+                           100 * (1 - culprit->share), (1 - culprit->share) * cables, cables);
     else if (culprit->share > 0)
         rspn_buffer_printf(&out, ", at %.0f%% of the simulated rate", 100 * culprit->share);
     if (all->cable != NULL)
@@ -213,7 +222,8 @@ void rspn_culprit_describe(const rspn_inquest *inquest, const rspn_culprit *culp
         add_suspect(&all, rspn_site_of(inquest, culprit->suspects.items[i]));
     rspn_natural_sort(&all.names);
     rspn_add_text(arena, fault, "sign", signs[culprit->sign].name);
-    rspn_add_text(arena, fault, "status", culprit->sign < RSPN_SIGN_UNFINISHED ? "fail" : "untested");
+    rspn_add_text(arena, fault, "status",
+                  culprit->sign < RSPN_SIGN_UNFINISHED ? "fail" : "untested");
     rspn_add_text(arena, fault, "message", message_of(&all, culprit));
     rspn_value *suspects = rspn_add(arena, fault, "suspects", RSPN_LIST);
     for (int i = 0; i < all.names.count; i++)

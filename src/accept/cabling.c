@@ -15,11 +15,14 @@ static void take_finding(rspn_inquest *inquest, const rspn_value *finding, rspn_
     if (!rspn_scan_starts(rspn_value_text(finding, "id"), "plan-") ||
         strcmp(rspn_value_text(finding, "severity"), "note") == 0)
         return;
-    inquest->miscabled = true;
-    rspn_find(answer->arena, answer->findings, RSPN_ERROR, rspn_value_text(finding, "id"),
-              RSPN_NOWHERE, rspn_value_text(finding, "message"), rspn_value_text(finding, "fix"));
+    bool spare = strcmp(rspn_value_text(finding, "id"), "plan-extra-node") == 0;
+    inquest->miscabled |= !spare;
+    rspn_find(answer->arena, answer->findings, spare ? RSPN_WARNING : RSPN_ERROR,
+              rspn_value_text(finding, "id"), RSPN_NOWHERE, rspn_value_text(finding, "message"),
+              rspn_value_text(finding, "fix"));
     const char *where = rspn_value_text(finding, "where");
-    int node = rspn_names_find(&inquest->graph->node_names, where, strspn(where, RSPN_NAME_CHARACTERS));
+    int node =
+        rspn_names_find(&inquest->graph->node_names, where, strspn(where, RSPN_NAME_CHARACTERS));
     if (node != RSPN_NONE) {
         int site = rspn_site_at(&inquest->sites, RSPN_AT_NODE_NICS, node);
         RSPN_PUSH(inquest->arena, nics->suspects, site);
@@ -31,15 +34,18 @@ bool rspn_inquest_cabling(rspn_inquest *inquest, rspn_error *err)
     rspn_check_options options = RSPN_CHECK_OPTIONS_INIT;
     options.against = inquest->options->cluster_source;
     if (inquest->cable_captures.count == 0 || options.against == NULL) {
-        rspn_assume(inquest->answer,
-                    "Cables are judged by speed alone. To compare them with the order, put "
-                    "ibnetdiscover's or LLDP's output among the logs.");
+        if (rspn_graph_count(inquest->graph, RSPN_SWITCH) > 1)
+            rspn_find(inquest->answer->arena, inquest->answer->findings, RSPN_NOTE,
+                      "cables-not-compared", RSPN_NOWHERE,
+                      "a cable in the wrong switch is found only if it slows a run",
+                      "put the output of ibnetdiscover or lldpcli among the logs");
         return true;
     }
     rspn_handles *held = rspn_handles_new(inquest->arena);
     if (rspn_check(inquest->cable_captures.items, inquest->cable_captures.count, &options,
                    &held->result, err) != RSPN_OK)
         return false;
+    inquest->cables_compared = true;
     rspn_culprit nics = {.sign = RSPN_SIGN_MISCABLED, .each = true};
     RSPN_EACH (finding, rspn_value_find(held->result->root, "findings"))
         take_finding(inquest, finding, &nics);

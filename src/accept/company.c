@@ -123,8 +123,9 @@ static void add_round(assembly *work, const rspn_entry *round, int count, bool w
     rspn_inquest *inquest = work->inquest;
     double at_s = middle_s(inquest->arena, round, count);
     for (int i = 0; i < count; i++)
-        whole &= was_running(&round[i], at_s) &&
-                 !(round[i].probe.outcome == RSPN_PROBE_UNFINISHED && round[i].run->hosts.count > 0);
+        whole &=
+            was_running(&round[i], at_s) &&
+            !(round[i].probe.outcome == RSPN_PROBE_UNFINISHED && round[i].run->hosts.count > 0);
     int shared = ++work->rounds;
     for (int together = 1; together >= 0; together--) {
         for (int i = 0; i < count; i++) {
@@ -159,8 +160,7 @@ static void note_presence(const assembly *work, const rspn_entry *entries, int c
 {
     for (const rspn_entry *entry = entries; entry < entries + count; entry++)
         for (int i = 0; i < entry->probe.gpus.count; i++)
-            work->last_round[is_local(entry)]
-                            [entry->probe.gpus.items[i]] = stamp;
+            work->last_round[is_local(entry)][entry->probe.gpus.items[i]] = stamp;
 }
 
 static void note_lack(const assembly *work, int gpu, bool local)
@@ -252,7 +252,8 @@ static void report_company(const assembly *work)
 
 void rspn_inquest_assemble(rspn_inquest *inquest, rspn_entry *entries, int count)
 {
-    assembly work = {.inquest = inquest, .tested_s = RSPN_NEW(inquest->arena, double, rspn_node_count(inquest->graph))};
+    assembly work = {.inquest = inquest,
+                     .tested_s = RSPN_NEW(inquest->arena, double, rspn_node_count(inquest->graph))};
     for (int local = 0; local < 2; local++)
         work.last_round[local] =
             RSPN_NEW(inquest->arena, int, rspn_graph_count(inquest->graph, RSPN_GPU));

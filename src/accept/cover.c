@@ -15,9 +15,6 @@
 /* A sign that is laid on the whole cluster must be nearly everywhere. */
 #define LEAST_SHARE_OF_ALL 0.9
 
-/* More than the model is wrong by (docs/profile.md). */
-#define TOO_FAST 1.28
-
 typedef struct {
     rspn_sign sign;
     rspn_sign leftover;   /* RSPN_SIGN_COUNT leaves them to a later row */
@@ -42,8 +39,8 @@ typedef struct {
 typedef struct {
     rspn_inquest *inquest;
     const rule *rule;
-    bool *shows; /* by probe */
-    tally *tallies;       /* by site */
+    bool *shows;    /* by probe */
+    tally *tallies; /* by site */
 } covering;
 
 static bool shows_sign(const covering *work, const rspn_probe *probe)
@@ -54,8 +51,8 @@ static bool shows_sign(const covering *work, const rspn_probe *probe)
     double noise = hypot(NOISE_SPREADS * inquest->noise, HASH_SPREADS * probe->hash_spread);
     if (work->rule->sign != RSPN_SIGN_TOO_FAST)
         return rspn_excess(probe) > fmax(inquest->limit, noise);
-    return probe->simulated_s > TOO_FAST * probe->alone_s &&
-           -rspn_excess(probe) > fmax(log(TOO_FAST), noise);
+    return probe->simulated_s > RSPN_TOO_FAST * probe->alone_s &&
+           -rspn_excess(probe) > fmax(log(RSPN_TOO_FAST), noise);
 }
 
 static bool is_counted(const covering *work, int index)
@@ -146,7 +143,8 @@ static void take(const covering *work, int best)
 static void take_leftovers(const covering *work)
 {
     rspn_inquest *inquest = work->inquest;
-    rspn_culprit culprit = {.sign = work->rule->leftover, .each = work->rule->sign != RSPN_SIGN_WRONG};
+    rspn_culprit culprit = {.sign = work->rule->leftover,
+                            .each = work->rule->sign != RSPN_SIGN_WRONG};
     for (int probe = 0; probe < inquest->probes.count; probe++)
         if (work->shows[probe])
             RSPN_PUSH(inquest->arena, culprit.probes, probe);

@@ -12,7 +12,8 @@ enum { STANDINGS = RSPN_COUNT(standings), KINDS = RSPN_COUNT(kinds) };
 static int kind_of(const rspn_graph *graph, const rspn_component *component)
 {
     if (component->kind == RSPN_PART_SWITCH)
-        return RSPN_PART_SWITCH + rspn_min(rspn_tier_of(graph, component->device), RSPN_MOST_TIERS - 1);
+        return RSPN_PART_SWITCH +
+               rspn_min(rspn_tier_of(graph, component->device), RSPN_MOST_TIERS - 1);
     return component->kind == RSPN_PART_UPLINKS ? KINDS - 1 : (int)component->kind;
 }
 
@@ -32,7 +33,8 @@ static rspn_standing *judge_nodes(const rspn_inquest *inquest)
     for (int i = 0; i < inquest->components.count; i++) {
         const rspn_component *component = &inquest->components.items[i];
         worsen(nodes, graph->devices.items[component->device].node,
-               component->standing == RSPN_FAIL && !component->drains ? RSPN_UNTESTED : component->standing);
+               component->standing == RSPN_FAIL && !component->drains ? RSPN_UNTESTED
+                                                                      : component->standing);
         if (component->kind != RSPN_PART_SWITCH || !component->drains)
             continue;
         rspn_span ports = rspn_ports_of(graph, component->device);
@@ -80,10 +82,11 @@ static void add_component(const rspn_inquest *inquest, rspn_value *list,
 {
     rspn_arena *arena = inquest->answer->arena;
     rspn_value *map = rspn_add(arena, list, NULL, RSPN_MAP);
-    rspn_add_text(arena, map, "name",
-                  rspn_arena_printf(inquest->arena, "%s%s",
-                                    rspn_device_name(inquest->arena, inquest->graph, component->device),
-                                    component->kind == RSPN_PART_UPLINKS ? ":uplinks" : ""));
+    rspn_add_text(
+        arena, map, "name",
+        rspn_arena_printf(inquest->arena, "%s%s",
+                          rspn_device_name(inquest->arena, inquest->graph, component->device),
+                          component->kind == RSPN_PART_UPLINKS ? ":uplinks" : ""));
     rspn_add_text(arena, map, "kind", kinds[kind_of(inquest->graph, component)]);
     rspn_add_text(arena, map, "status", standings[component->standing]);
     rspn_add_text(arena, map, "reason", component->reason);
@@ -96,7 +99,8 @@ static void add_component(const rspn_inquest *inquest, rspn_value *list,
 
 static void add_runs(const rspn_inquest *inquest)
 {
-    static const char *const outcomes[] = {"timed", "wrong-values", "failed", "unfinished", "unusable", "repeated"};
+    static const char *const outcomes[] = {"timed",      "wrong-values", "failed",
+                                           "unfinished", "unusable",     "repeated"};
     rspn_arena *arena = inquest->answer->arena;
     rspn_value *runs = rspn_add(arena, inquest->answer->root, "runs", RSPN_LIST);
     for (int i = 0; i < inquest->probes.count; i++) {
@@ -128,13 +132,15 @@ static void add_verdict(const rspn_inquest *inquest)
         inquest->miscabled ? "; the cables are not as ordered" : "");
     double percent = 100 * inquest->options->share;
     rspn_add_flag(answer->arena, answer->root, "accepted", accepted);
-    rspn_add_text(answer->arena, answer->root, "verdict",
-                  accepted ? rspn_arena_printf(inquest->arena, "Accepted at %g%%: all %s components pass.",
-                                               percent, rspn_label_count(counts[RSPN_PASS]).text)
-                           : rspn_arena_printf(inquest->arena, "Not accepted at %g%%: %s.", percent, tally));
+    rspn_add_text(
+        answer->arena, answer->root, "verdict",
+        accepted ? rspn_arena_printf(inquest->arena, "Accepted at %g%%: all %s components pass.",
+                                     percent, rspn_label_count(counts[RSPN_PASS]).text)
+                 : rspn_arena_printf(inquest->arena, "Not accepted at %g%%: %s.", percent, tally));
     if (!accepted)
         rspn_find(answer->arena, answer->findings, RSPN_ERROR, "not-accepted", RSPN_NOWHERE, tally,
-                  "mend what fails; `profile --plan -w NODES` tests nodes again, with two sound ones among them, and its folder can be given beside these logs");
+                  "mend what fails; `profile --plan -w NODES` tests nodes again, with two sound "
+                  "ones among them, and its folder can be given beside these logs");
 }
 
 void rspn_inquest_describe(const rspn_inquest *inquest)

@@ -55,8 +55,8 @@ static rspn_router *router_for(simulation *work, bool planned, int hash)
     throttle(graph);
     uint64_t seed =
         work->setup.one_hash ? work->setup.seed : rspn_hash(work->setup.seed, (uint64_t)hash);
-    *router =
-        rspn_router_new(work->arena, graph, (rspn_router_options){spec->fabric.routing, seed, false});
+    *router = rspn_router_new(work->arena, graph,
+                              (rspn_router_options){spec->fabric.routing, seed, false});
     return *router;
 }
 

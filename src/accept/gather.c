@@ -54,7 +54,8 @@ static void set_aside(gathering *work, cause why, rspn_place place)
 static bool read_options(gathering *work, rspn_error *err)
 {
     const rspn_accept_options *options = work->inquest->options;
-    const char *const *protocols = work->inquest->graph->spec->catalog->shelves[RSPN_PROTOCOLS].names;
+    const char *const *protocols =
+        work->inquest->graph->spec->catalog->shelves[RSPN_PROTOCOLS].names;
     work->choice = RSPN_AS_NCCL_WOULD;
     return (options->op == NULL || rspn_op_find(options->op, &work->op, err)) &&
            (options->algorithm == NULL ||
@@ -99,7 +100,8 @@ static void check_models(gathering *work, const rspn_measured_run *run)
 
 static rspn_choice choice_of(const gathering *work, const rspn_nccl_log *log)
 {
-    const char *const *protocols = work->inquest->graph->spec->catalog->shelves[RSPN_PROTOCOLS].names;
+    const char *const *protocols =
+        work->inquest->graph->spec->catalog->shelves[RSPN_PROTOCOLS].names;
     rspn_choice choice = work->choice;
     if (choice.algorithm == RSPN_NONE)
         choice.algorithm = rspn_word_find(rspn_log_setting(log, "NCCL_ALGO"), rspn_algorithm_names);
@@ -194,11 +196,10 @@ static void report(const gathering *work)
             continue;
         bool lists = why == STRANGE && names.count > 0;
         rspn_warn(answer->arena, answer->findings, causes[why].id, work->firsts[why],
-                  rspn_arena_printf(answer->scratch, "%d %s%s set aside for %s%s%s",
-                                    work->counts[why], causes[why].unit,
-                                    work->counts[why] == 1 ? " is" : "s are", causes[why].why,
-                                    lists ? ": " : "",
-                                    lists ? rspn_brief_list(answer->scratch, &names) : ""),
+                  rspn_arena_printf(
+                      answer->scratch, "%d %s%s set aside for %s%s%s", work->counts[why],
+                      causes[why].unit, work->counts[why] == 1 ? " is" : "s are", causes[why].why,
+                      lists ? ": " : "", lists ? rspn_brief_list(answer->scratch, &names) : ""),
                   causes[why].fix);
     }
 }

@@ -10,6 +10,9 @@
 #include "base/folder.h"
 #include "base/result.h"
 
+/* More than the model is wrong by (docs/profile.md). */
+#define RSPN_TOO_FAST 1.28
+
 typedef RSPN_VEC(rspn_touch) rspn_touches;
 
 typedef enum {
@@ -25,6 +28,7 @@ typedef enum {
     RSPN_SIGN_UNFINISHED,
     RSPN_SIGN_SLOW_ONCE,
     RSPN_SIGN_TOO_FAST,
+    RSPN_SIGN_THIN, /* all runs across a tier are behind, as if a switch were missing */
     RSPN_SIGN_COUNT,
 } rspn_sign;
 
@@ -61,7 +65,7 @@ typedef struct {
     rspn_sites sites;
     bool *lacks_result; /* by device: a planned run of it is in no file */
     rspn_paths cable_captures;
-    bool miscabled;
+    bool cables_compared, miscabled;
 
     double noise;   /* of the logarithm of a time */
     double *blamed; /* by probe: the logarithm of the slowdown that culprits account for */
@@ -106,8 +110,8 @@ void rspn_locate_weak(rspn_inquest *inquest);
 /* Leaves out a suspect where one of its own parts is suspected too. */
 void rspn_inquest_accuse(rspn_inquest *inquest, rspn_culprit culprit);
 
-/* Of touches by timed probes, the one of the median excess; a noisy probe counts for less. There is at
- * least one. */
+/* Of touches by timed probes, the one of the median excess; a noisy probe counts for less. There is
+ * at least one. */
 rspn_touch rspn_median_touch(const rspn_inquest *inquest, const rspn_touch *touches, int count);
 
 /* How many rounds they are in, given in their order. */

@@ -40,14 +40,15 @@ static charge charge_of(const rspn_inquest *inquest, const rspn_culprit *culprit
     rspn_map nodes = {0};
     for (int i = 0; i < culprit->suspects.count; i++) {
         const rspn_site *site = rspn_site_of(inquest, culprit->suspects.items[i]);
-        int node =
-            site->kind <= RSPN_AT_NIC ? inquest->graph->devices.items[site->index].node : site->index;
+        int node = site->kind <= RSPN_AT_NIC ? inquest->graph->devices.items[site->index].node
+                                             : site->index;
         if (!rspn_site_in_fabric(site))
             rspn_map_intern(inquest->arena, &nodes, (uint64_t)node, 0);
     }
     bool fails = culprit->sign < RSPN_SIGN_UNFINISHED;
-    return (charge){culprit->sign, fails && (culprit->each || nodes.count <= MOST_DRAINED_ON_SUSPICION),
-                    fails && culprit->suspects.count == 1};
+    return (charge){culprit->sign,
+                    fails && (culprit->each || nodes.count <= MOST_DRAINED_ON_SUSPICION),
+                    fails && culprit->suspects.count == 1 && culprit->sign != RSPN_SIGN_ERRATIC};
 }
 
 static void mark_site(const judging *work, const rspn_site *site, charge laid)
@@ -56,6 +57,8 @@ static void mark_site(const judging *work, const rspn_site *site, charge laid)
     if (site->kind == RSPN_AT_CABLE) {
         int link = 2 * site->index + !rspn_is_uplink(graph, 2 * site->index);
         mark(work, true, rspn_link_from(graph, link), laid);
+    } else if (site->kind == RSPN_AT_SWITCH && !graph->spec->fabric.by_tables) {
+        mark_site(work, rspn_site_of(work->inquest, site->whole), laid);
     } else if (site->kind == RSPN_AT_UPLINKS || site->kind == RSPN_AT_CELL) {
         rspn_span members = rspn_cell_members(work->inquest->sites.pools, site->index);
         for (int i = 0; i < members.count; i++)
@@ -82,8 +85,7 @@ static void mark_culprit(const judging *work, const rspn_culprit *culprit)
             const rspn_probe *probe = &inquest->probes.items[culprit->probes.items[p]];
             for (int i = 0; i < probe->touches.count; i++)
                 if (rspn_site_within(&inquest->sites, probe->touches.items[i].site, suspect))
-                    mark_site(work, rspn_site_of(inquest, probe->touches.items[i].site),
-laid);
+                    mark_site(work, rspn_site_of(inquest, probe->touches.items[i].site), laid);
         }
     }
 }
@@ -96,11 +98,13 @@ static double planned_load(judging *work, const rspn_site *site)
         int *nodes = RSPN_NEW(inquest->arena, int, count);
         for (int node = 0; node < count; node++)
             nodes[node] = node;
-        rspn_probes plan = rspn_rounds_lay(inquest->arena, inquest->graph, (rspn_span){nodes, count});
+        rspn_probes plan =
+            rspn_rounds_lay(inquest->arena, inquest->graph, (rspn_span){nodes, count});
         work->planned = rspn_sites_make(inquest->arena, inquest->graph);
-        rspn_expect(inquest->arena,
-                    (rspn_expectation){inquest->graph, inquest->options->seed, true, &work->planned},
-                    &plan);
+        rspn_expect(
+            inquest->arena,
+            (rspn_expectation){inquest->graph, inquest->options->seed, true, &work->planned},
+            &plan);
     }
     int same = rspn_site_find(&work->planned, site->kind, site->index);
     return same != RSPN_NONE ? work->planned.all.items[same].most_overall : 0;
@@ -164,7 +168,11 @@ static int site_for(const rspn_inquest *inquest, rspn_part_kind kind, int device
 static void judge(judging *work, rspn_part_kind kind, int device)
 {
     rspn_inquest *inquest = work->inquest;
-    rspn_component component = {.kind = kind, .device = device, .standing = RSPN_UNTESTED, .reason = "no-run", .drains = kind != RSPN_PART_UPLINKS && work->drains[device]};
+    rspn_component component = {.kind = kind,
+                                .device = device,
+                                .standing = RSPN_UNTESTED,
+                                .reason = "no-run",
+                                .drains = kind != RSPN_PART_UPLINKS && work->drains[device]};
     int sign = work->signs[kind == RSPN_PART_UPLINKS][device];
     int site = site_for(inquest, kind, device);
     if (site != RSPN_NONE)
@@ -183,7 +191,8 @@ static void judge(judging *work, rspn_part_kind kind, int device)
 void rspn_inquest_judge(rspn_inquest *inquest)
 {
     const rspn_graph *graph = inquest->graph;
-    judging work = {.inquest = inquest, .drains = RSPN_NEW(inquest->arena, bool, graph->devices.count)};
+    judging work = {.inquest = inquest,
+                    .drains = RSPN_NEW(inquest->arena, bool, graph->devices.count)};
     for (int uplinks = 0; uplinks < 2; uplinks++)
         work.signs[uplinks] = rspn_arena_unset(inquest->arena, graph->devices.count);
     for (int i = 0; i < inquest->culprits.count; i++)

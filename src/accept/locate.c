@@ -32,7 +32,8 @@ rspn_touch rspn_median_touch(const rspn_inquest *inquest, const rspn_touch *touc
     double left = 0;
     for (int i = 0; i < count; i++) {
         const rspn_probe *probe = &inquest->probes.items[touches[i].probe];
-        all[i] = (weighed){rspn_excess(probe), pow(rspn_probe_noise(inquest, probe), -2), touches[i]};
+        all[i] =
+            (weighed){rspn_excess(probe), pow(rspn_probe_noise(inquest, probe), -2), touches[i]};
         left += all[i].weight * (0.5 - 1e-9);
     }
     qsort(all, (size_t)count, sizeof *all, by_excess);
@@ -115,6 +116,24 @@ static void excuse_crowded(const rspn_inquest *inquest)
     }
 }
 
+static void doubt_cluster_file(const rspn_inquest *inquest)
+{
+    for (int i = 0; i < inquest->probes.count; i++) {
+        const rspn_probe *probe = &inquest->probes.items[i];
+        if (probe->outcome == RSPN_PROBE_TIMED && probe->hash_spread == 0 &&
+            RSPN_TOO_FAST * probe->time_s < probe->alone_s) {
+            rspn_warn(inquest->answer->arena, inquest->answer->findings, "faster-than-ordered",
+                      probe->place,
+                      rspn_arena_printf(inquest->arena,
+                                        "this run is %.1f times as fast as the cluster file "
+                                        "allows, so a slow part may pass",
+                                        probe->alone_s / probe->time_s),
+                      "check that the file describes this cluster");
+            return;
+        }
+    }
+}
+
 void rspn_inquest_locate(rspn_inquest *inquest)
 {
     inquest->blamed = RSPN_NEW(inquest->arena, double, inquest->probes.count);
@@ -122,6 +141,7 @@ void rspn_inquest_locate(rspn_inquest *inquest)
         if (inquest->probes.items[i].repeated)
             inquest->probes.items[i].outcome = RSPN_PROBE_REPEATED;
     excuse_crowded(inquest);
+    doubt_cluster_file(inquest);
     inquest->noise = estimate_noise(inquest);
     rspn_locate_steady(inquest);
     rspn_locate_by_cover(inquest);

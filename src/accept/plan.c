@@ -22,7 +22,8 @@ static bool is_loaded(const rspn_sites *sites, int device)
     int site =
         rspn_device_is(graph, device, RSPN_SWITCH)
             ? rspn_site_find(sites, RSPN_AT_CELL, rspn_cell_of(sites->pools, device))
-            : rspn_site_find(sites, device < graph->first[RSPN_NIC] ? RSPN_AT_GPU : RSPN_AT_NIC, device);
+            : rspn_site_find(sites, device < graph->first[RSPN_NIC] ? RSPN_AT_GPU : RSPN_AT_NIC,
+                             device);
     return site != RSPN_NONE && sites->all.items[site].most_overall > 0;
 }
 
@@ -36,19 +37,21 @@ static void add_coverage(const rspn_answer *answer, const rspn_schedule *schedul
         chosen[schedule->nodes.items[i]] = true;
     rspn_hosts missed = {0};
     for (int device = 0; device < graph->devices.count; device++) {
-        bool meant = rspn_device_is(graph, device, RSPN_GPU) || rspn_device_is(graph, device, RSPN_NIC)
-                         ? chosen[graph->devices.items[device].node]
-                         : rspn_tier_of(graph, device) >= 0 &&
-                               schedule->nodes.count == rspn_node_count(graph);
+        bool meant =
+            rspn_device_is(graph, device, RSPN_GPU) || rspn_device_is(graph, device, RSPN_NIC)
+                ? chosen[graph->devices.items[device].node]
+                : rspn_tier_of(graph, device) >= 0 &&
+                      schedule->nodes.count == rspn_node_count(graph);
         if (meant && !is_loaded(sites, device))
             RSPN_PUSH(answer->scratch, missed, rspn_device_name(answer->scratch, graph, device));
     }
     rspn_add_number(answer->arena, answer->root, "uncovered", missed.count);
     if (missed.count > 0)
-        rspn_warn(answer->arena, answer->findings, "not-covered", RSPN_NOWHERE,
-                  rspn_arena_printf(answer->scratch, "no run loads %s, which will stay untested",
-                                    rspn_brief_list(answer->scratch, &missed)),
-                  "a NIC needs a like node outside its NVLink domain, and a GPU another in its node");
+        rspn_warn(
+            answer->arena, answer->findings, "not-covered", RSPN_NOWHERE,
+            rspn_arena_printf(answer->scratch, "no run loads %s, which will stay untested",
+                              rspn_brief_list(answer->scratch, &missed)),
+            "a NIC needs a like node outside its NVLink domain, and a GPU another in its node");
 }
 
 /* With the cluster's faults, where it has any. */
@@ -58,8 +61,10 @@ static void add_runs(const rspn_answer *answer, const request *asked, const rspn
     if (asked->cluster->graph != schedule->graph) {
         probes = rspn_rounds_lay(answer->scratch, schedule->graph, schedule->nodes);
         rspn_expect(answer->scratch,
-                    (rspn_expectation){asked->cluster->graph, asked->options.seed, true, NULL}, &probes);
-        rspn_assume(answer, "A GPU with a `slowdown` moves data over NVLink that much more slowly.");
+                    (rspn_expectation){asked->cluster->graph, asked->options.seed, true, NULL},
+                    &probes);
+        rspn_assume(answer,
+                    "A GPU with a `slowdown` moves data over NVLink that much more slowly.");
     }
     rspn_value *runs = rspn_add(answer->arena, answer->root, "runs", RSPN_LIST);
     for (const rspn_probe *probe = probes.items; probe < probes.items + probes.count; probe++) {
@@ -100,7 +105,8 @@ static bool lay_out(const rspn_answer *answer, const request *asked, rspn_schedu
     schedule->nodes = (rspn_span){chosen.nodes.items, chosen.nodes.count};
     schedule->probes = rspn_rounds_lay(answer->scratch, schedule->graph, schedule->nodes);
     if (schedule->probes.count == 0)
-        return rspn_fail(err, "no-path", RSPN_NOWHERE, "no two of these GPUs can be tested together");
+        return rspn_fail(err, "no-path", RSPN_NOWHERE,
+                         "no two of these GPUs can be tested together");
     schedule->rounds = schedule->probes.items[schedule->probes.count - 1].round;
     return true;
 }
@@ -112,7 +118,8 @@ static bool make_plan(const rspn_answer *answer, const void *context, rspn_error
     if (!lay_out(answer, asked, &schedule, err))
         return false;
     rspn_sites sites = rspn_sites_make(answer->scratch, schedule.graph);
-    rspn_expect(answer->scratch, (rspn_expectation){schedule.graph, asked->options.seed, true, &sites},
+    rspn_expect(answer->scratch,
+                (rspn_expectation){schedule.graph, asked->options.seed, true, &sites},
                 &schedule.probes);
     rspn_buffer script = {.arena = answer->scratch};
     if (!rspn_schedule_write(&script, &schedule, asked->options.launcher, err))

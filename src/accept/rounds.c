@@ -74,7 +74,8 @@ static int bits_for(int count)
     return bits;
 }
 
-/* Single bits come first, since they alone tell all apart; then the other masks, and round again. */
+/* Single bits come first, since they alone tell all apart; then the other masks, and round again.
+ */
 static unsigned nth_mask(int count, int nth)
 {
     int bits = bits_for(count);
@@ -105,7 +106,8 @@ static void add_local(planner *work, const seat *at, unsigned mask)
         probe.communicators = 1;
         for (int gpu = 0; gpu < at->gpus; gpu++)
             if (__builtin_parity((unsigned)gpu & mask) == side)
-                RSPN_PUSH(work->arena, probe.gpus, work->graph->nodes[at->node].first[RSPN_GPU] + gpu);
+                RSPN_PUSH(work->arena, probe.gpus,
+                          work->graph->nodes[at->node].first[RSPN_GPU] + gpu);
         if (probe.gpus.count > 1)
             RSPN_PUSH(work->arena, work->probes, probe);
     }
@@ -120,6 +122,12 @@ static int opponent(int player, int count, int turn)
         return turn;
     int other = (2 * turn - player + circle) % circle;
     return other == player && circle < count ? circle : other;
+}
+
+/* Out of step with the masks, which have the same period, or some leaves would share all runs. */
+static int rail_opposite(int rail, int rails, int nth)
+{
+    return opponent(rail, rails, nth + nth / rspn_max(1, rails - 1));
 }
 
 static int rails_of(const seat *at)
@@ -141,19 +149,30 @@ static int nic_of_rail(const planner *work, const seat *at, int rail)
 }
 
 /* Where rails have leaves of their own, sending to another rail crosses the spines even within one
- * group. With one rank of a node in each communicator, NCCL cannot change rail over NVLink first. */
+ * group. With one rank of a node in each communicator, NCCL cannot change rail over NVLink first.
+ */
 static bool can_change_rail(const planner *work, const seat *a, const seat *b, int turn)
 {
     bool apart = false;
     for (int rail = 0; rail < rails_of(a); rail++) {
         int nic = nic_of_rail(work, a, rail);
-        int other = opponent(rail, rails_of(a), turn);
+        int other = rail_opposite(rail, rails_of(a), turn);
         if (!rspn_nics_joined(work->router, nic, nic_of_rail(work, b, other)))
             return false;
         apart |= rspn_leaf_of_nic(work->graph, nic) !=
                  rspn_leaf_of_nic(work->graph, nic_of_rail(work, a, other));
     }
     return apart;
+}
+
+/* Under one set of leaves, two rails that swap stay on one side, or each run would cross all. */
+static int side_of(int rail, int rails, int nth, bool coupled)
+{
+    int couple = 0;
+    for (int i = 0; coupled && i < rspn_min(rail, rail_opposite(rail, rails, nth)); i++)
+        couple += rail_opposite(i, rails, nth) >= i;
+    unsigned mask = nth_mask(coupled ? rspn_divide_up(rails, 2) : rails, nth);
+    return __builtin_parity((unsigned)(coupled ? couple : rail) & mask);
 }
 
 /* A communicator for each rail of one node, with a rail of the other. */
@@ -164,11 +183,11 @@ static void add_pair(planner *work, const seat *a, const seat *b, int nth, bool 
     for (int side = 0; side < 2; side++) {
         rspn_probe probe = blank_probe(work, RSPN_SEND_RECEIVE, PAIR_BYTES);
         for (int rail = 0; rail < rails; rail++) {
-            if (__builtin_parity((unsigned)rail & nth_mask(rails, nth)) != side)
+            if (side_of(rail, rails, nth, changes && a->leaf == b->leaf) != side)
                 continue;
             RSPN_PUSH(work->arena, probe.gpus, gpu_of_rail(work, a, rail));
             RSPN_PUSH(work->arena, probe.gpus,
-                      gpu_of_rail(work, b, changes ? opponent(rail, rails, nth) : rail));
+                      gpu_of_rail(work, b, changes ? rail_opposite(rail, rails, nth) : rail));
             probe.communicators++;
         }
         if (probe.communicators > 0)
@@ -227,8 +246,8 @@ static void pair_leftovers(const planner *work, int turn)
     }
 }
 
-/* Those that have no partner yet get one under their own leaves. In a mixed round such pairs stay on
- * their rails, but for every other one where there is no other group to cross to. */
+/* Those that have no partner yet get one under their own leaves. In a mixed round such pairs stay
+ * on their rails, but for every other one where there is no other group to cross to. */
 static void add_pairs(planner *work, int nth, round_kind kind)
 {
     pair_within(work, nth);
@@ -237,8 +256,8 @@ static void add_pairs(planner *work, int nth, round_kind kind)
     for (int i = 0, pairs = nth; i < work->seat_count; i++) {
         if (work->partners[i] > i) {
             const seat *partner = &work->seats[work->partners[i]];
-            bool crosses = work->groups.count == 1 ? pairs++ % 2 == 0
-                                                   : partner->leaf != work->seats[i].leaf;
+            bool crosses =
+                work->groups.count == 1 ? pairs++ % 2 == 0 : partner->leaf != work->seats[i].leaf;
             add_pair(work, &work->seats[i], partner, nth,
                      kind == ACROSS || (kind == MIXED && crosses));
         }

@@ -86,7 +86,8 @@ static void put_settings(rspn_buffer *out, const rspn_schedule *schedule)
                        schedule->rounds, start_delay_s(schedule), RUN_LIMIT_S,
                        graph->spec->fabric.network.rdma_mtu_bytes > 0 ? nics : "");
     if (rspn_planned_queue_pairs(graph) > 1)
-        rspn_buffer_printf(out, "export NCCL_IB_QPS_PER_CONNECTION=%d NCCL_IB_SPLIT_DATA_ON_QPS=1\n",
+        rspn_buffer_printf(out,
+                           "export NCCL_IB_QPS_PER_CONNECTION=%d NCCL_IB_SPLIT_DATA_ON_QPS=1\n",
                            rspn_planned_queue_pairs(graph));
 }
 
@@ -95,11 +96,13 @@ static void put_round(rspn_buffer *out, const rspn_schedule *schedule, const rsp
 {
     rspn_arena *scratch = rspn_arena_child(out->arena);
     rspn_buffer_printf(out, "begin %d %d %s_perf %.0f %d", round->round, count,
-                       rspn_op_names[round->op], round->bytes, iterations_of(scratch, round, count));
+                       rspn_op_names[round->op], round->bytes,
+                       iterations_of(scratch, round, count));
     for (int i = 0, last = RSPN_NONE; i < count; i++) {
         rspn_ints nodes = rspn_probe_nodes(scratch, schedule->graph, &round[i]);
         for (int n = 0; n < nodes.count && nodes.items[0] != last; n++)
-            rspn_buffer_printf(out, "%s%s", n > 0 ? "," : "\non ", node_name(schedule, nodes.items[n]));
+            rspn_buffer_printf(out, "%s%s", n > 0 ? "," : "\non ",
+                               node_name(schedule, nodes.items[n]));
         last = nodes.items[0];
         rspn_buffer_printf(out, " %s", rspn_probe_devices(scratch, schedule->graph, &round[i]));
     }
@@ -139,6 +142,8 @@ static void put_slurm(rspn_buffer *out, const rspn_schedule *schedule)
     if (gpus_in_each(schedule) > 0)
         rspn_buffer_printf(out, "#SBATCH --gpus-per-node=%d\n", gpus_in_each(schedule));
     put_body(out, schedule, rspn_script_slurm);
+    if (strcmp(schedule->graph->spec->fabric.network.name, "infiniband") == 0)
+        rspn_buffer_put(out, rspn_script_capture);
 }
 
 static bool put_kubernetes(rspn_buffer *out, const rspn_schedule *schedule, rspn_error *err)
@@ -152,7 +157,8 @@ static bool put_kubernetes(rspn_buffer *out, const rspn_schedule *schedule, rspn
                          gpus == 0 ? "an MPIJob's workers must all have the same number of GPUs"
                                    : "this plan is larger than the 1 MiB that a ConfigMap holds");
     rspn_buffer_put(
-        out, "# Railspine's acceptance tests, for Kubeflow's MPI Operator. First set `image` to one with\n"
+        out, "# Railspine's acceptance tests, for Kubeflow's MPI Operator. First set `image` to "
+             "one with\n"
              "# Open MPI, sshd and nccl-tests, and give the workers your cluster's RDMA devices.\n"
              "#   kubectl apply --server-side -f MANIFEST\n"
              "#   kubectl logs -f job/railspine-accept-launcher >acceptance.log\n"
@@ -169,7 +175,8 @@ static bool put_kubernetes(rspn_buffer *out, const rspn_schedule *schedule, rspn
     rspn_buffer_printf(out, rspn_script_mpi_job, gpus, schedule->nodes.count,
                        amd ? "amd.com/gpu" : "nvidia.com/gpu", gpus);
     for (int i = 0; i < schedule->nodes.count; i++)
-        rspn_buffer_printf(out, "%26s- \"%s\"\n", "", node_name(schedule, schedule->nodes.items[i]));
+        rspn_buffer_printf(out, "%26s- \"%s\"\n", "",
+                           node_name(schedule, schedule->nodes.items[i]));
     return true;
 }
 

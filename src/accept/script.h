@@ -24,6 +24,9 @@ bool rspn_schedule_write(rspn_buffer *out, const rspn_schedule *schedule, rspn_l
 /* script_text.c. The shell functions of each launcher, and those that the rounds are written in. */
 extern const char rspn_script_slurm[], rspn_script_kubernetes[], rspn_script_rounds[];
 
+/* Saves the InfiniBand cables beside the logs. */
+extern const char rspn_script_capture[];
+
 /* Takes a node's GPUs, the number of nodes, and the GPUs' resource and number. The nodes follow. */
 extern const char rspn_script_mpi_job[];
 

@@ -26,8 +26,10 @@ const char rspn_script_rounds[] =
     "    fi\n"
     "    echo \"# " RSPN_MARK_OPENING
     "$round of $rounds, run $number of $count, job $job, hosts $1 devices $2\"\n"
-    "    launch \"$1\" \"$hosts\" \"$each\" sh -c \"$rank\" rank \"$start\" \"$1\" \"$2\" \"=$nics\" \\\n"
-    "        \"${NCCL_TESTS:+$NCCL_TESTS/}$program\" -b \"$bytes\" -e \"$bytes\" -g 1 -c 1 -a 3 \\\n"
+    "    launch \"$1\" \"$hosts\" \"$each\" sh -c \"$rank\" rank \"$start\" \"$1\" \"$2\" "
+    "\"=$nics\" \\\n"
+    "        \"${NCCL_TESTS:+$NCCL_TESTS/}$program\" -b \"$bytes\" -e \"$bytes\" -g 1 -c 1 -a 3 "
+    "\\\n"
     "        -w $((iterations / 2)) -n \"$iterations\"\n"
     "    echo \"# " RSPN_MARK_CLOSING "$? at $(date +%s)\"\n"
     "}\n"
@@ -66,12 +68,22 @@ const char rspn_script_slurm[] =
     "}\n"
     "\n";
 
+const char rspn_script_capture[] =
+    "\n"
+    "# Only a capture shows a cable that is in the wrong switch and costs no speed.\n"
+    "if cables=$(timeout \"$limit_s\" ibnetdiscover 2>/dev/null); then\n"
+    "    echo \"$cables\" >\"$results/ibnetdiscover.txt\"\n"
+    "else\n"
+    "    echo \"To compare the cables too, save root's ibnetdiscover in $results.\"\n"
+    "fi\n";
+
 const char rspn_script_kubernetes[] =
     "job=$(date +%s)\n"
     "results=${RESULTS:-/tmp/acceptance}\n"
     "declare -A workers\n"
     "while read -r worker _; do\n"
-    "    node=$(ssh -n -o ConnectionAttempts=10 \"$worker\" cat /tmp/node) && workers[$node]=$worker\n"
+    "    node=$(ssh -n -o ConnectionAttempts=10 \"$worker\" cat /tmp/node) && "
+    "workers[$node]=$worker\n"
     "done <\"${OMPI_MCA_orte_default_hostfile:-/etc/mpi/hostfile}\"\n"
     "\n"
     "# launch HOSTS COUNT RANKS_EACH COMMAND... Rank lines name pods, which become their nodes.\n"
@@ -85,7 +97,8 @@ const char rspn_script_kubernetes[] =
     "    for name in $(compgen -e | grep -E '^(NCCL_|CUDA_|FI_|UCX_|(LD_LIBRARY_)?PATH$)'); do\n"
     "        exports+=(-x \"$name\")\n"
     "    done\n"
-    "    timeout --kill-after=30 $((delay_s + limit_s)) mpirun --allow-run-as-root --bind-to none \\\n"
+    "    timeout --kill-after=30 $((delay_s + limit_s)) mpirun --allow-run-as-root --bind-to none "
+    "\\\n"
     "        -H \"$pods\" -np $(($2 * $3)) \"${exports[@]}\" \"${@:4}\" 2>&1 | sed \"$renames\"\n"
     "    return \"${PIPESTATUS[0]}\"\n"
     "}\n"

@@ -37,8 +37,8 @@ static bool is_open(const rspn_inquest *inquest, int index)
     const rspn_probe *probe = &inquest->probes.items[index];
     double blamed = inquest->blamed[index];
     return probe->outcome == RSPN_PROBE_TIMED &&
-           (blamed == 0 ||
-            rspn_excess(probe) > blamed + fmax(inquest->limit, 4 * rspn_probe_noise(inquest, probe)));
+           (blamed == 0 || rspn_excess(probe) >
+                               blamed + fmax(inquest->limit, 4 * rspn_probe_noise(inquest, probe)));
 }
 
 /* Whether any of them is slow. */

@@ -33,9 +33,8 @@ static void add_touches(rspn_toucher *work, const rspn_ledger *ledger, const rsp
 {
     rspn_probe *probe = strand->probe;
     rspn_level level = rspn_resource_level(ledger, use.resource);
-    double line_bytes_per_s =
-        ledger->capacities.items[use.resource] /
-        rspn_network_goodput(&work->sites->graph->spec->fabric.network);
+    double line_bytes_per_s = ledger->capacities.items[use.resource] /
+                              rspn_network_goodput(&work->sites->graph->spec->fabric.network);
     work->found.count = 0;
     rspn_sites_of_resource(work->sites, ledger, use.resource, &work->found);
     for (int i = 0; i < work->found.count; i++) {
@@ -47,7 +46,8 @@ static void add_touches(rspn_toucher *work, const rspn_ledger *ledger, const rsp
             touch->weight = probe->planned ? 1 : touch->weight + 1.0 / probe->communicators;
         tally->strand = strand;
         tally->flow_bytes_per_s += load_of(ledger, strand, use) * line_bytes_per_s;
-        probe->crosses |= level > RSPN_ON_NIC && work->sites->all.items[site].kind == RSPN_AT_UPLINKS;
+        probe->crosses |=
+            level > RSPN_ON_NIC && work->sites->all.items[site].kind == RSPN_AT_UPLINKS;
     }
 }
 

@@ -6,12 +6,19 @@
 /* In standard errors: of a thousand healthy leaves, one in thirty clusters has one this far out. */
 #define LEAST_CONTRAST 4
 #define TIE_CONTRAST_SQUARED 6
+#define PEER_SPREADS 3
 
 #define FULL_LOAD 0.9
 #define LEAST_SHORTFALL 0.005
 
+/* Between runs within a leaf and across the spines, the model itself may be out by this. */
+#define LEAST_TIER_SHORTFALL 0.02
+
 /* Past one in so many, switches just differ, and no one of them stands out. */
 enum { PEERS_FOR_EACH = 8, ALWAYS_ALLOWED = 4, FEWEST_PEERS = 5, FEWEST_RUNS = 8 };
+
+/* About those of one leaf in one round. */
+enum { RUNS_SHARING_HASHES = 32 };
 
 typedef struct {
     double sum, hash_spread;
@@ -20,7 +27,6 @@ typedef struct {
 
 typedef struct {
     double shortfall, errors;
-    int runs;
 } contrast;
 
 typedef struct {
@@ -46,6 +52,18 @@ static total total_of_open(const comparison *work)
     return all;
 }
 
+/* `in` is part of `all`, and has met this many independent sets of hash collisions. */
+static contrast set_against(const rspn_inquest *inquest, total in, total all, double draws)
+{
+    int out = all.count - in.count;
+    if (in.count < FEWEST_RUNS || out < FEWEST_RUNS)
+        return (contrast){0};
+    double shortfall = in.sum / in.count - (all.sum - in.sum) / out;
+    double error = hypot(inquest->noise * sqrt(1.0 / in.count + 1.0 / out),
+                         in.hash_spread / in.count / sqrt(draws));
+    return (contrast){shortfall, shortfall / error};
+}
+
 /* Leaves the site's open touches in `own`. The runs of one round share their hash collisions. */
 static contrast contrast_of(comparison *work, int index, total all)
 {
@@ -60,14 +78,7 @@ static contrast contrast_of(comparison *work, int index, total all)
             RSPN_PUSH(inquest->arena, work->own, touch);
         }
     }
-    int out = all.count - in.count;
-    if (in.count < FEWEST_RUNS || out < FEWEST_RUNS)
-        return (contrast){.runs = in.count};
-    double shortfall = in.sum / in.count - (all.sum - in.sum) / out;
-    double error = hypot(inquest->noise * sqrt(1.0 / in.count + 1.0 / out),
-                         in.hash_spread / in.count /
-                             sqrt(rspn_rounds_of(inquest, work->own.items, in.count)));
-    return (contrast){shortfall, shortfall / error, in.count};
+    return set_against(inquest, in, all, rspn_rounds_of(inquest, work->own.items, in.count));
 }
 
 static int cables_of(const rspn_inquest *inquest, int site)
@@ -123,6 +134,63 @@ static double spread_of_peers(comparison *work)
     return shortfalls.count >= FEWEST_PEERS ? rspn_robust_spread(&shortfalls) : 0;
 }
 
+static bool is_within_leaf(const rspn_inquest *inquest, int index)
+{
+    const rspn_probe *probe = &inquest->probes.items[index];
+    return probe->outcome == RSPN_PROBE_TIMED && inquest->blamed[index] == 0 && !probe->crosses &&
+           !rspn_probe_is_local(inquest->graph, probe);
+}
+
+static total total_within_leaves(const rspn_inquest *inquest)
+{
+    total within = {0};
+    for (int i = 0; i < inquest->probes.count; i++)
+        if (is_within_leaf(inquest, i))
+            add(&within, &inquest->probes.items[i]);
+    return within;
+}
+
+/* A leaf whose runs are as far behind when they stay within it has slower NICs, as one rail may. */
+static bool is_behind_anyway(const rspn_inquest *inquest, int uplinks, double shortfall)
+{
+    int cell = rspn_site_of(inquest, uplinks)->index;
+    const rspn_site *leaf =
+        rspn_site_of(inquest, rspn_site_find(&inquest->sites, RSPN_AT_CELL, cell));
+    total in = {0};
+    for (int i = 0; i < leaf->touches.count; i++)
+        if (is_within_leaf(inquest, leaf->touches.items[i].probe))
+            add(&in, &inquest->probes.items[leaf->touches.items[i].probe]);
+    contrast seen = set_against(inquest, in, total_within_leaves(inquest), 1);
+    return seen.errors >= PEER_SPREADS && seen.shortfall > shortfall / 2;
+}
+
+/* A dead spine of 16 slows all leaves alike, by less than a usual threshold. A real fabric may lose
+ * as much for no fault, so the spines are left in doubt until a capture shows them all. */
+static void doubt_tiers(const comparison *work)
+{
+    rspn_inquest *inquest = work->inquest;
+    total across = total_of_open(work);
+    total all = total_within_leaves(inquest);
+    all.sum += across.sum;
+    all.count += across.count;
+    contrast seen = set_against(inquest, across, all, (double)across.count / RUNS_SHARING_HASHES);
+    if (inquest->cables_compared || seen.errors < LEAST_CONTRAST ||
+        seen.shortfall < LEAST_TIER_SHORTFALL)
+        return;
+    rspn_culprit culprit = {.sign = RSPN_SIGN_THIN, .share = exp(-seen.shortfall)};
+    for (int index = 0; index < inquest->sites.all.count; index++) {
+        const rspn_site *site = rspn_site_of(inquest, index);
+        if (site->kind == RSPN_AT_CELL && site->bytes_per_s > 0 &&
+            seen.shortfall * rspn_cell_members(inquest->sites.pools, site->index).count > 0.5)
+            RSPN_PUSH(inquest->arena, culprit.suspects, index);
+    }
+    for (int probe = 0; probe < inquest->probes.count; probe++)
+        if (work->open[probe])
+            RSPN_PUSH(inquest->arena, culprit.probes, probe);
+    if (culprit.suspects.count > 0)
+        rspn_inquest_accuse(inquest, culprit);
+}
+
 static void open_probes(comparison *work)
 {
     const rspn_inquest *inquest = work->inquest;
@@ -156,7 +224,13 @@ void rspn_locate_weak(rspn_inquest *inquest)
         return;
     }
     double spread = count > 0 ? spread_of_peers(&work) : 0;
-    for (int i = 0; i < count; i++)
-        if (-log(found[i].share) > 3 * spread)
+    for (int i = 0; i < count; i++) {
+        double shortfall = -log(found[i].share);
+        bool excused = shortfall <= PEER_SPREADS * spread;
+        for (int s = 0; s < found[i].suspects.count; s++)
+            excused |= is_behind_anyway(inquest, found[i].suspects.items[s], shortfall);
+        if (!excused)
             rspn_inquest_accuse(inquest, found[i]);
+    }
+    doubt_tiers(&work);
 }

@@ -7,10 +7,13 @@
 
 rspn_run_draft rspn_run_begin(rspn_arena *arena, rspn_arena *scratch, rspn_place place)
 {
-    return (rspn_run_draft){
-        .arena = arena,
-        .scratch = scratch,
-        .run = {.place = place, .op_evidence = "", .gpu_name = "", .nccl_version = "", .mark = {.job = "", .hosts = "", .devices = ""}}};
+    return (rspn_run_draft){.arena = arena,
+                            .scratch = scratch,
+                            .run = {.place = place,
+                                    .op_evidence = "",
+                                    .gpu_name = "",
+                                    .nccl_version = "",
+                                    .mark = {.job = "", .hosts = "", .devices = ""}}};
 }
 
 void rspn_run_add_rank(rspn_run_draft *draft, rspn_measured_rank rank)

@@ -138,14 +138,14 @@ static bool read_rank(reader *in, const char *line)
     rspn_arena *arena = in->from->arena;
     const char *bus = rspn_scan_after(host, "[");
     const char *name = rspn_scan_after(host, "]");
-    rspn_run_add_rank(
-        &in->draft,
-        (rspn_measured_rank){.host = rspn_scan_keep(arena, host, strcspn(host, " ")),
-                             .bus = bus != NULL ? rspn_scan_keep(arena, bus, strcspn(bus, "]")) : "",
-                             .gpu_name = name != NULL ? rspn_scan_keep(arena, name, strlen(name)) : "",
-                             .rank = rank,
-                             .group = rspn_scan_count(rspn_scan_after(line, " Group ")),
-                             .device = rspn_scan_count(rspn_scan_after(host, " device "))});
+    rspn_run_add_rank(&in->draft,
+                      (rspn_measured_rank){
+                          .host = rspn_scan_keep(arena, host, strcspn(host, " ")),
+                          .bus = bus != NULL ? rspn_scan_keep(arena, bus, strcspn(bus, "]")) : "",
+                          .gpu_name = name != NULL ? rspn_scan_keep(arena, name, strlen(name)) : "",
+                          .rank = rank,
+                          .group = rspn_scan_count(rspn_scan_after(line, " Group ")),
+                          .device = rspn_scan_count(rspn_scan_after(host, " device "))});
     return true;
 }
 
@@ -285,8 +285,7 @@ bool rspn_nccl_tests_recognise(const rspn_reading *from)
         rspn_row_text text;
         rspn_run_mark mark;
         if (is_parameters(line) || rspn_scan_has(line, "Collective test starting") ||
-            rspn_mark_open(from->scratch, line, &mark) ||
-            rspn_columns_read(line, &none) ||
+            rspn_mark_open(from->scratch, line, &mark) || rspn_columns_read(line, &none) ||
             (rspn_row_begin(line, &text) &&
              (rspn_row_end(&text, &none, lines.unfinished) || rspn_row_end_short(&text, &none))))
             return true;

@@ -12,8 +12,8 @@ import unittest
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from acceptance import Run, planned_runs
 from captures import BINARY, Case
+from rehearsal import planned_runs
 
 
 class Plan(Case):
@@ -29,13 +29,14 @@ class Plan(Case):
             peers[ends[1]].append(ends[0])
         return peers
 
-    def assert_covers(self, nodes: int, fabric: str) -> list[Run]:
+    def assert_covers(self, nodes: int, fabric: str) -> None:
         cluster = self.save("c.yaml", f"nodes: {{type: dgx-h100, count: {nodes}}}\n{fabric}")
         runs, peers = planned_runs(cluster), self.neighbours(cluster)
         self.assertLessEqual(runs[-1].round, 20)
         seats = Counter((run.round, *rank[:2]) for run in runs for rank in run.ranks())
         self.assertEqual(max(seats.values()), 1)
         member_of: dict[tuple[str, str, int], list[int]] = defaultdict(list)
+        crossed_by: dict[str, set[int]] = defaultdict(set)
         leaving: Counter[tuple[str, int]] = Counter()  # by a leaf or a pod's spine, and round
         for number, run in enumerate(runs):
             for host, device, _ in run.ranks():
@@ -43,11 +44,14 @@ class Plan(Case):
             for pair in zip(*run.devices) if len(run.hosts) == 2 else ():
                 leaves = [peers[f"{host}:nic{nic}"][0] for host, nic in zip(run.hosts, pair)]
                 pods = [next(p for p in peers[leaf] if "spine" in p) for leaf in leaves]
+                for leaf in leaves if leaves[0] != leaves[1] else ():
+                    crossed_by[leaf].add(number)
                 for ends in (leaves, pods):
                     leaving.update((end, run.round) for end in ends if ends[0] != ends[1])
         # Every GPU, and every NIC, is in several runs, and no two are in the same ones.
         self.assertEqual(len({tuple(numbers) for numbers in member_of.values()}), 2 * 8 * nodes)
         self.assertGreaterEqual(min(map(len, member_of.values())), 4)
+        self.assertEqual(len(set(map(frozenset, crossed_by.values()))), len(crossed_by))
         for switch in peers:
             uplinks = sum(peer.startswith("spine") for peer in peers[switch])
             nics = sum(":nic" in peer for peer in peers[switch])
@@ -59,20 +63,20 @@ class Plan(Case):
                     below = sum(peer.startswith("leaf") for peer in set(peers[pod])) * nics
                     self.assertEqual(max(leaving[pod, turn] for turn in range(21)), below, pod)
         spines = {switch for switch in peers if switch.startswith("spine")}
-        self.assertEqual(spines, {p for s in peers if "leaf" in s for p in peers[s]} & spines)
-        return runs
+        self.assertLessEqual(spines, {peer for leaf in crossed_by for peer in peers[leaf]})
 
     def test_1024_nodes_are_covered_in_20_rounds(self) -> None:
         self.assert_covers(1024, "fabric: {switch_ports: 64}")
 
     def test_odd_and_small_fabrics_are_covered(self) -> None:
         self.assert_covers(32, "fabric: {switch_ports: 64}")  # only other rails cross its spines
+        self.assert_covers(64, "fabric: {switch_ports: 64}")
         self.assert_covers(41, "fabric: {switch_ports: 32, oversubscription: [3]}")
         self.assert_covers(12, "fabric: {kind: fat-tree, switch_ports: 64}")
 
     def test_a_round_runs_together_on_the_engine(self) -> None:
-        text = "nodes: {type: dgx-h100, count: 8}\nfabric: {kind: fat-tree, leaf: {down: 32, up: 8}}"
-        cluster = self.save("c.yaml", text)
+        fabric = "fabric: {kind: fat-tree, leaf: {down: 32, up: 8}}"
+        cluster = self.save("c.yaml", "nodes: {type: dgx-h100, count: 8}\n" + fabric)
         alone = ("--op", "sendrecv", "--sizes", "1G", "-N", 2, "--gpus-per-node", 1)
         alone_s = self.ask("collective", cluster, *alone)["rows"][0]["time_s"]
         times = {run.round: run.time_s / alone_s for run in planned_runs(cluster)}
@@ -117,7 +121,8 @@ class Plan(Case):
             while [ "$1" = -x ]; do shift 2; done
             for pod in $pods; do
                 for ((seat = 0; seat < ${pod#*:}; seat++, SLURM_PROCID++)); do
-                    POD=${pod%%.*} SLURMD_NODENAME=n0${pod:4:1} OMPI_COMM_WORLD_LOCAL_RANK=$seat "$@" &
+                    POD=${pod%%.*} SLURMD_NODENAME=n0${pod:4:1} \\
+                        OMPI_COMM_WORLD_LOCAL_RANK=$seat "$@" &
                 done
             done
             wait

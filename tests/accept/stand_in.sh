@@ -6,7 +6,7 @@ set -eu
 while getopts b:e:g:c:a:w:n: flag; do
     declare "flag_$flag=$OPTARG"
 done
-meeting=$MEETING/$SLURM_STEP_ID rank=$SLURM_PROCID groups=${NCCL_TESTS_SPLIT:-MOD 1}
+meeting=${MEETING:?}/$SLURM_STEP_ID rank=$SLURM_PROCID groups=${NCCL_TESTS_SPLIT:-MOD 1}
 groups=${groups#MOD }
 mkdir -p "$meeting"
 [ "$SLURMD_NODENAME $NCCL_IB_HCA" != "$SLOW_NIC" ] || touch "$meeting/slow"
@@ -23,7 +23,7 @@ for ((other = 0; other < SLURM_NTASKS; other++)); do
     cat "$meeting/$other"
 done
 ranks=$((SLURM_NTASKS / groups))
-read -r -a local_us <<<"$LOCAL_US"
+read -r -a local_us <<<"${LOCAL_US:?}"
 if [ "${0##*/}" = all_reduce_perf ]; then
     us=${local_us[ranks - 1]} bus="2 * ($ranks - 1) / $ranks"
 elif [ -e "$meeting/slow" ] && [ "${flag_a:?}" = 3 ]; then

@@ -9,8 +9,8 @@ import unittest
 from dataclasses import replace
 from pathlib import Path
 
-from acceptance import H100, Run, judged, log, planned_runs, trial
 from captures import Case, Json, host, rails
+from rehearsal import H100, Run, judged, log, planned_runs, trial
 
 NODES = 'nodes: {type: dgx-h100, count: %d, names: "gpu[000-%03d]"%s}\n'
 RAILS = "fabric: {switch_ports: 16%s}\n"  # 8 nodes under each set of leaves
@@ -75,7 +75,8 @@ class Locating(Verdict):
 
     def test_one_cause_is_preferred_to_many(self) -> None:
         host_wide = ", ".join(f'{{nic: "gpu004:nic{nic}", speed: 200Gb/s}}' for nic in range(8))
-        self.assertEqual(faults(self.judge(self.runs(fault=host_wide))), [("slow", ["gpu004:nics"])])
+        result = self.judge(self.runs(fault=host_wide))
+        self.assertEqual(faults(result), [("slow", ["gpu004:nics"])])
         result = self.judge(self.runs(fault="{switch: leaf9, speed: 200Gb/s}"))
         self.assertEqual((faults(result), result["drain"]), ([("slow", ["leaf9"])], "gpu[008-015]"))
         self.assertIn("gpu008:nic1", named(result, "untested"))
@@ -86,6 +87,12 @@ class Locating(Verdict):
         result = self.judge([replace(run, time_s=1.25 * run.time_s) for run in self.runs()])
         self.assertEqual(faults(result), [("slow", ["all GPUs"]), ("slow", ["all NICs"])])
         self.assertEqual(named(result, "pass"), [])
+
+    def test_a_file_that_understates_the_cluster_is_doubted(self) -> None:
+        result = self.judge(self.runs())
+        self.assertNotIn("faster-than-ordered", str(result["findings"]))
+        runs, self.ordered = self.runs(), cluster(keys=", nic_speed: 200Gb/s")
+        self.assertIn("faster-than-ordered", str(self.judge(runs)["findings"]))
 
     def test_a_thin_spine_fails_and_drains_no_node(self) -> None:
         result = self.judge(self.runs(cluster(RAILS % ", leaf: {down: 8, up: 4}")))
@@ -126,6 +133,12 @@ class Locating(Verdict):
         self.ordered = cluster(RAILS % ", routing: static")
         self.assertEqual(faults(self.judge(runs)), [("slow-path", ["leaf3:uplinks"])])
 
+    def test_a_rail_that_is_a_little_slower_is_no_slow_uplink(self) -> None:
+        runs = planned_runs(self.save("delivered.yaml", self.ordered), 1, 0.005)
+        for run in runs:
+            run.time_s *= 1.03 if any(run.uses(host(node), 2) for node in range(8)) else 1
+        self.assertTrue(self.judge(runs)["accepted"])
+
     def test_a_fault_that_comes_and_goes(self) -> None:
         runs = self.runs()
         of_nic = [run for run in runs if run.op == "sendrecv" and run.uses("gpu005", 1)]
@@ -150,14 +163,15 @@ class Cabling(Verdict):
                 self.retime([run for run in group if run.op == "sendrecv"], real)
             result = self.judge(runs)
             self.assertEqual(result["accepted"], accepted)
-        self.assertLessEqual({"gpu001:nic0", "gpu005:nic0"}, set(named(result, "fail") + named(result, "untested")))
+        self.assertFalse({"gpu001:nic0", "gpu005:nic0"} & set(named(result, "pass")))
 
     def retime(self, runs: list[Run], real: Path) -> None:
         rows = ["src,dst,bytes,start_s"]
         for run in runs:
             ends = [[f"{h}:gpu{d}" for d in own] for h, own in zip(run.hosts, run.devices)]
             rows += [f"{a},{b},{run.size},0" for a, b in [*zip(*ends), *zip(*ends[::-1])]]
-        flows = self.ask("flows", real, self.save("f.csv", "\n".join(rows)))["flows"] if runs else []
+        listed = self.save("flows.csv", "\n".join(rows))
+        flows = self.ask("flows", real, listed)["flows"] if runs else []
         for number, run in enumerate(runs):
             run.time_s = max(flow["finish_s"] for flow in flows[8 * number : 8 * number + 8])
 
@@ -174,6 +188,12 @@ class Cabling(Verdict):
         self.assertEqual(faults(result), [("miscabled", ["gpu002:nics"])])
         self.assertIn("gpu002 mlx5_0 is on leaf1", str(result["findings"]))
         self.assertEqual((result["accepted"], result["drain"]), (False, "gpu002"))
+
+    def test_a_dead_spine_does_not_pass_within_the_threshold(self) -> None:
+        self.ordered = cluster("fabric: {switch_ports: 32}\n", 32)
+        result = self.judge(self.runs(fault="{switch: spine3, down: true}"), "80%")
+        self.assertEqual([fault["sign"] for fault in result["faults"]], ["thin-tier"])
+        self.assertIn("spine3", named(result, "untested"))
 
     def test_runs_that_did_not_overlap_do_not_test_the_spines(self) -> None:
         runs = self.runs()
@@ -207,7 +227,8 @@ class Incomplete(Verdict):
         ordered = self.save("ordered.yaml", self.ordered)
         again = planned_runs(ordered, 2, 0.02, "-w", "gpu[000-003]")
         for hours, wanted in ((1, ("", "")), (-1, ("gpu003", "gpu000"))):
-            result = self.judge(first + [replace(r, ended_s=r.ended_s + 3600 * hours) for r in again])
+            moved = [replace(run, ended_s=run.ended_s + 3600 * hours) for run in again]
+            result = self.judge(first + moved)
             self.assertEqual((result["drain"], result["retest"]), wanted)
             self.assertEqual(result["accepted"], hours > 0)
 

@@ -1,4 +1,7 @@
-"""Logs of nccl-tests from a simulated cluster, and seeded trials of `profile --accept` on them."""
+"""Logs of nccl-tests from a simulated cluster, and seeded trials of `profile --accept` on them.
+
+usage: python3 tests/rehearsal.py CLUSTER >LOG
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import math
 import random
 import re
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
@@ -160,3 +164,8 @@ def trial(fabric: str, seed: int, faulty: bool, noise: float = 0.03) -> Trial:
         ],
         sum(faults.keys().isdisjoint(fault["suspects"]) for fault in failing),
     )
+
+
+if __name__ == "__main__":
+    print("# Simulated, with 3% noise. These are not measurements.")
+    print("".join(run.text() for run in planned_runs(Path(sys.argv[1]), 1, 0.03)), end="")
