@@ -25,7 +25,7 @@ Rank = tuple[str, int, int]  # host, device and group
 
 def railspine(*arguments: str | Path) -> Json:
     done = subprocess.run([BINARY, *arguments, "--json", "-q"], capture_output=True, text=True)
-    assert done.returncode in (0, 1), done.stderr
+    assert done.returncode in (0, 1) and done.stdout, done.stderr
     result: Json = json.loads(done.stdout)
     assert done.returncode == (not result.get("accepted", True))
     return result

@@ -34,6 +34,28 @@ static void assume(const rspn_inquest *inquest, const rspn_cluster *cluster)
     rspn_add_flag(answer->arena, answer->root, "validated", false);
 }
 
+static void expect(rspn_inquest *inquest)
+{
+    rspn_ints timed = {0};
+    for (int i = 0; i < inquest->probes.count; i++)
+        if (inquest->probes.items[i].outcome == RSPN_PROBE_TIMED)
+            RSPN_PUSH(inquest->arena, timed, i);
+    rspn_expect(inquest->arena,
+                (rspn_expectation){inquest->graph, inquest->options->seed, false, &inquest->sites},
+                &inquest->probes);
+    for (int i = 0; i < timed.count; i++) {
+        const rspn_probe *probe = &inquest->probes.items[timed.items[i]];
+        if (probe->outcome != RSPN_PROBE_TIMED) {
+            rspn_warn(inquest->answer->arena, inquest->answer->findings, "not-predicted",
+                      probe->place,
+                      "this run is set aside, with any like it: the cluster has no path for it, or "
+                      "it is too large to simulate",
+                      "`railspine profile` on it says which");
+            return;
+        }
+    }
+}
+
 static bool hold_inquest(const rspn_answer *answer, const void *context, rspn_error *err)
 {
     const request *asked = context;
@@ -51,9 +73,7 @@ static bool hold_inquest(const rspn_answer *answer, const void *context, rspn_er
     if (!rspn_inquest_gather(&inquest, asked->paths, asked->count, err) ||
         !rspn_inquest_cabling(&inquest, err))
         return false;
-    rspn_expect(inquest.arena,
-                (rspn_expectation){inquest.graph, asked->options.seed, false, &inquest.sites},
-                &inquest.probes);
+    expect(&inquest);
     rspn_inquest_locate(&inquest);
     rspn_inquest_judge(&inquest);
     rspn_inquest_describe(&inquest);

@@ -13,6 +13,7 @@ typedef struct {
     rspn_inquest *inquest;
     int *last_round[2]; /* by GPU, for pairs and for local runs: the last that the job has it in */
     int rounds;         /* numbered so far */
+    int *claimed;       /* by GPU: the last round that has it */
     int apart, repeated;
     double *tested_s; /* by node: when the last job that has it ended */
     double job_ended_s;
@@ -118,29 +119,45 @@ static bool is_repeated(const assembly *work, int gpu)
            work->tested_s[work->inquest->graph->devices.items[gpu].node] > work->job_ended_s;
 }
 
+/* Two runs on one GPU, such as a repeat under the same mark, were not at the same time. */
+static bool claim_gpus(const assembly *work, const rspn_probe *probe, int round)
+{
+    for (int i = 0; i < probe->gpus.count; i++)
+        if (work->claimed[probe->gpus.items[i]] == round)
+            return false;
+    for (int i = 0; i < probe->gpus.count; i++)
+        work->claimed[probe->gpus.items[i]] = round;
+    return true;
+}
+
+static void add_probe(assembly *work, rspn_probe probe, int round, bool whole)
+{
+    probe.round = round;
+    probe.company_unknown = !whole;
+    for (int gpu = 0; gpu < probe.gpus.count; gpu++)
+        probe.repeated |= is_repeated(work, probe.gpus.items[gpu]);
+    work->repeated += probe.repeated;
+    RSPN_PUSH(work->inquest->arena, work->inquest->probes, probe);
+}
+
 static void add_round(assembly *work, const rspn_entry *round, int count, bool whole)
 {
-    rspn_inquest *inquest = work->inquest;
-    double at_s = middle_s(inquest->arena, round, count);
-    for (int i = 0; i < count; i++)
-        whole &=
-            was_running(&round[i], at_s) &&
-            !(round[i].probe.outcome == RSPN_PROBE_UNFINISHED && round[i].run->hosts.count > 0);
+    double at_s = middle_s(work->inquest->arena, round, count);
+    bool *together = RSPN_NEW(work->inquest->arena, bool, count);
     int shared = ++work->rounds;
-    for (int together = 1; together >= 0; together--) {
-        for (int i = 0; i < count; i++) {
-            if (was_running(&round[i], at_s) != together)
-                continue;
-            rspn_probe probe = round[i].probe;
-            probe.round = together ? shared : ++work->rounds;
-            probe.company_unknown = !whole;
-            for (int gpu = 0; gpu < probe.gpus.count; gpu++)
-                probe.repeated |= is_repeated(work, probe.gpus.items[gpu]);
-            work->apart += !together;
-            work->repeated += probe.repeated;
-            RSPN_PUSH(inquest->arena, inquest->probes, probe);
-        }
+    for (int i = 0; i < count; i++) {
+        together[i] = was_running(&round[i], at_s) && claim_gpus(work, &round[i].probe, shared);
+        bool broke_off =
+            round[i].probe.outcome == RSPN_PROBE_UNFINISHED && round[i].run->hosts.count > 0;
+        whole &= together[i] && !broke_off;
+        work->apart += !together[i];
     }
+    for (int i = 0; i < count; i++)
+        if (together[i])
+            add_probe(work, round[i].probe, shared, whole);
+    for (int i = 0; i < count; i++)
+        if (!together[i])
+            add_probe(work, round[i].probe, ++work->rounds, whole);
 }
 
 static int count_runs(rspn_arena *arena, const rspn_entry *round, int count)
@@ -257,6 +274,7 @@ void rspn_inquest_assemble(rspn_inquest *inquest, rspn_entry *entries, int count
     for (int local = 0; local < 2; local++)
         work.last_round[local] =
             RSPN_NEW(inquest->arena, int, rspn_graph_count(inquest->graph, RSPN_GPU));
+    work.claimed = RSPN_NEW(inquest->arena, int, rspn_graph_count(inquest->graph, RSPN_GPU));
     count = drop_copies(inquest->arena, entries, count);
     qsort(entries, (size_t)count, sizeof *entries, by_job_then_round);
     for (int first = 0, size = 0; first < count; first += size) {

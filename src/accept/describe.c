@@ -123,13 +123,16 @@ static void add_verdict(const rspn_inquest *inquest)
     int counts[STANDINGS] = {0};
     for (int i = 0; i < inquest->components.count; i++)
         counts[inquest->components.items[i].standing]++;
-    bool accepted = counts[RSPN_PASS] == inquest->components.count && !inquest->miscabled;
+    bool accepted =
+        counts[RSPN_PASS] == inquest->components.count && !inquest->miscabled && !inquest->unplaced;
     const char *tally = rspn_arena_printf(
         inquest->arena, "of %s components, %s fail%s and %s %s untested%s",
         rspn_label_count(inquest->components.count).text, rspn_label_count(counts[RSPN_FAIL]).text,
         counts[RSPN_FAIL] == 1 ? "s" : "", rspn_label_count(counts[RSPN_UNTESTED]).text,
         counts[RSPN_UNTESTED] == 1 ? "is" : "are",
-        inquest->miscabled ? "; the cables are not as ordered" : "");
+        inquest->miscabled  ? "; the cables are not as ordered"
+        : inquest->unplaced ? "; a run went wrong on unknown hosts"
+                            : "");
     double percent = 100 * inquest->options->share;
     rspn_add_flag(answer->arena, answer->root, "accepted", accepted);
     rspn_add_text(

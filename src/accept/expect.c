@@ -153,7 +153,7 @@ static void run_round(simulation *work, rspn_probe *round, int count)
                 probe->outcome = RSPN_PROBE_UNUSABLE;
         run_strands(work, router);
         add_times(work);
-        if (hash == 0 && work->setup.sites != NULL)
+        if (hash == 0 && work->setup.sites != NULL && work->strands.count > 0)
             rspn_touch_round(&work->toucher, &router->ledger, work->strands.items,
                              work->strands.count);
     }

@@ -15,7 +15,7 @@
 #define LEAST_BYTES 0x1p26
 #define MOST_BYTES 0x1p50
 
-typedef enum { UNREAD, STRANGE, OFF_PLAN, UNCLEAR, NO_OP, SMALL, CAUSES } cause;
+typedef enum { UNREAD, STRANGE, OFF_PLAN, UNCLEAR, NO_OP, SMALL, UNPLACED, CAUSES } cause;
 
 static const struct {
     const char *id, *unit, *why, *fix;
@@ -31,6 +31,8 @@ static const struct {
                  "GPUs"},
     [NO_OP] = {"not-predicted", "run", "not being of a known collective", "name it with --op"},
     [SMALL] = {"too-small", "run", "having no size of 64 MiB or more", "run with -e 1G or more"},
+    [UNPLACED] = {"unplaced-failure", "run", "going wrong without naming its hosts",
+                  "repeat it, and remove this log; until then the cluster is not accepted"},
 };
 
 typedef struct {
@@ -177,7 +179,12 @@ static void add_entry(gathering *work, const rspn_capture *capture, const rspn_m
                         .planned = run->mark.runs > 0,
                         .place = run->place};
     take_largest_row(run, &probe);
-    probe.outcome = outcome_of(work, run, &probe, seat(work, run, &probe));
+    cause seats = seat(work, run, &probe);
+    probe.outcome = outcome_of(work, run, &probe, seats);
+    if (probe.gpus.count == 0 && seats != STRANGE && probe.outcome != RSPN_PROBE_UNUSABLE) {
+        work->inquest->unplaced = true;
+        set_aside(work, UNPLACED, run->place);
+    }
     check_models(work, run);
     rspn_entry entry = {run, probe, work->entries.count};
     RSPN_PUSH(work->inquest->arena, work->entries, entry);

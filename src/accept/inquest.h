@@ -64,6 +64,7 @@ typedef struct {
     rspn_probes probes;
     rspn_sites sites;
     bool *lacks_result; /* by device: a planned run of it is in no file */
+    bool unplaced;      /* a run went wrong, and does not say where */
     rspn_paths cable_captures;
     bool cables_compared, miscabled;
 

@@ -4,7 +4,8 @@
 
 #include "accept/probe.h"
 
-/* Each says what its index is. Routing cannot tell the switches of a cell apart (route/pools.h). */
+/* From the narrowest to the widest. Each says what its index is. Routing cannot tell the switches
+ * of a cell apart (route/pools.h). */
 typedef enum {
     RSPN_AT_GPU,       /* a device */
     RSPN_AT_NIC,       /* a device, with its cables and the PCIe path from its GPU */

@@ -269,6 +269,22 @@ class Incomplete(Verdict):
         runs[0].wrong = 1
         self.assertEqual(self.judge(runs)["drain"], "gpu000")
 
+    def test_a_failure_that_names_no_host_is_not_overlooked(self) -> None:
+        pasted = log("all_reduce", [("a", 0, 0), ("a", 1, 0)], 1 << 30, 0.01, wrong=3)
+        pasted = "".join(line for line in pasted.splitlines(True) if "Rank" not in line)
+        result = self.judge_texts([run.text() for run in self.runs()] + [pasted])
+        self.assertEqual((result["accepted"], named(result, "fail")), (False, []))
+        self.assertIn("unplaced-failure", str(result["findings"]))
+
+    def test_a_run_with_no_path_is_set_aside(self) -> None:
+        self.ordered = NODES % (2, 1, ", gpus: 1, nics: 1") + (
+            "fabric: {kind: explicit, switches: [a, b], links: "
+            '[{from: "gpu000:nic0", to: a}, {from: "gpu001:nic0", to: b}]}\n'
+        )
+        result = self.judge_texts([log("sendrecv", [(host(0), 0, 0), (host(1), 0, 0)], 1 << 30, 1)])
+        self.assertEqual(named(result, "pass"), [])
+        self.assertIn("no path", str(result["findings"]))
+
     def test_ranks_that_were_not_split_are_not_the_plan(self) -> None:
         one_rank = [r.mark + log(r.op, r.ranks()[:1], r.size, 1e-3) for r in self.runs()]
         result = self.judge_texts(one_rank)
@@ -322,6 +338,12 @@ class OtherPeoplesLogs(Verdict):
         self.assertIn("spine0", named(self.judge_texts(texts), "untested"))
         marked = ["# railspine round 1\n" + text for text in texts[:4]]
         self.assertTrue(self.judge_texts(marked + texts[4:])["accepted"])
+
+    def test_repeats_under_one_mark_do_not_excuse_each_other(self) -> None:
+        slow = '{nic: "gpu001:nic0", speed: %dGb/s}'
+        texts = [self.timed("sendrecv", (0, 1), slow % speed) for speed in (200, 201)]
+        result = self.judge_texts(["# railspine round 1\n" + text for text in texts])
+        self.assertIn("gpu001:nic0", named(result, "fail"))
 
     def test_renumbered_devices_are_told_by_their_buses(self) -> None:
         time_s = self.runs()[-1].time_s
