@@ -13,6 +13,8 @@ bool profile_against_baseline(const invocation *call, rspn_result **result, rspn
             return misuse(err, "leave it out",
                           "--baseline simulates nothing, so it has no use for --%s",
                           flag_name(unused[i]));
+    if (asks_acceptance(call))
+        return misuse(err, "keep one", "--baseline does not go with the flags of acceptance");
     if (call->operand_count != 1)
         return misuse(err, "give each side as one folder, like `profile now/ --baseline before/`",
                       "with --baseline, `profile` takes one trace or folder, and got %d",

@@ -10,6 +10,8 @@ typedef enum { EXIT_CLEAN, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_FAILED } exit_sta
 
 typedef enum {
     FLAG_CLUSTER,
+    FLAG_PLAN,
+    FLAG_ACCEPT,
     FLAG_OP,
     FLAG_BYTES,
     FLAG_NODE,
@@ -141,6 +143,14 @@ extern const command simulate_command, collective_command, flows_command, estima
     inspect_command, profile_command, calibrate_command, import_command, export_command,
     design_command, place_command, submit_command, replay_command, check_command, tune_command,
     sweep_command, compare_command, init_command, list_command;
+
+/* accept.c. `profile` with --plan, --accept, or a flag that only they take. */
+bool asks_acceptance(const invocation *call);
+bool ask_acceptance(const invocation *call, const rspn_cluster *cluster, rspn_result **result,
+                    rspn_error *err);
+#define TAKES_ACCEPTANCE                                                                           \
+    (TAKES(FLAG_PLAN) | TAKES(FLAG_ACCEPT) | TAKES(FLAG_SLURM) | TAKES(FLAG_KUBERNETES) |          \
+     TAKES(FLAG_NODELIST) | TAKES(FLAG_EXCLUDE))
 
 /* flags.c */
 bool parse_flags(const command *verb, int count, char *const *arguments, invocation *call,

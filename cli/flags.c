@@ -18,6 +18,11 @@ static const struct {
                       "what the files were measured on (default: as they suggest); for `design`, "
                       "the nodes and network; for `compare`, where two jobs run",
                       NULL},
+    [FLAG_PLAN] = {"plan", 0, NULL,
+                   "write the acceptance tests of --cluster, for --slurm (default) or --kubernetes",
+                   NULL},
+    [FLAG_ACCEPT] = {"accept", 0, "SHARE",
+                     "pass each part that reaches this share of its simulated rate: 90%", NULL},
     [FLAG_OP] = {"op", 0, "OP",
                  "all_reduce, all_gather, reduce_scatter, broadcast, reduce, alltoall or sendrecv",
                  NULL},
@@ -102,16 +107,19 @@ static const struct {
     [FLAG_FREE] = {"free", 0, "HOSTLIST", "choose only among these nodes", NULL},
     [FLAG_RUNNING] = {"running", 0, "LISTS",
                       "the nodes of running jobs that have no file: 'n[1-4];n[7,9]'", NULL},
-    [FLAG_SLURM] =
-        {"slurm", 0, NULL,
-         "ask Slurm for the idle nodes and the running jobs; for `sweep`, write a job array", NULL},
+    [FLAG_SLURM] = {"slurm", 0, NULL,
+                    "ask Slurm for the idle nodes and the running jobs; for `sweep`, write a job "
+                    "array; for `profile`, a batch script",
+                    NULL},
     [FLAG_PARTITION] = {"partition", 'p', "NAME", "Slurm's (default: its default)", NULL},
     [FLAG_ORDER] =
         {"order", 0, NULL,
          "write the best host file for this allocation; --to srun (default), mpirun or torchrun",
          NULL},
     [FLAG_KUBERNETES] = {"kubernetes", 0, NULL,
-                         "release each gang of gated pods onto its nodes, through kubectl", NULL},
+                         "release each gang of gated pods onto its nodes, through kubectl; for "
+                         "`profile`, write an MPIJob",
+                         NULL},
     [FLAG_NAMESPACE] = {"namespace", 0, "NAME", "only the gangs in this one (default: all)", NULL},
     [FLAG_LOOP] = {"loop", 0, "SECONDS", "do so again and again, with this pause", NULL},
     [FLAG_TIMEOUT] = {"timeout", 0, "SECONDS", "for each of the scheduler's commands (default: 30)",

@@ -98,7 +98,8 @@ static bool answer(const command *verb, const invocation *call, const rspn_clust
     int fail_on_warning = 0;
     rspn_render_options rendering = RSPN_RENDER_OPTIONS_INIT;
     rspn_result *result = NULL;
-    bool bare = verb->prints_output && call->values[FLAG_KUBERNETES] == NULL &&
+    bool bare = (call->values[FLAG_PLAN] != NULL ||
+                 (verb->prints_output && call->values[FLAG_KUBERNETES] == NULL)) &&
                 !names_format(call, report_path(verb, call));
     invocation asked = *call;
     if (verb->writes_cluster && report_path(verb, call) != NULL)

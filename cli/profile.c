@@ -23,8 +23,12 @@ static bool read_options(const invocation *call, rspn_profile_options *options, 
 static bool profile(const invocation *call, const rspn_cluster *cluster, rspn_result **result,
                     rspn_error *err)
 {
+    if (call->operand_count == 0 && call->values[FLAG_PLAN] == NULL)
+        return misuse(err, "usage: railspine profile FILE...", "`profile` needs FILE...");
     if (call->values[FLAG_BASELINE] != NULL)
         return profile_against_baseline(call, result, err);
+    if (asks_acceptance(call))
+        return ask_acceptance(call, cluster, result, err);
     rspn_profile_options options = RSPN_PROFILE_OPTIONS_INIT;
     return read_options(call, &options, err) &&
            rspn_profile(cluster, call->operands, call->operand_count, &options, result, err) ==
@@ -39,11 +43,12 @@ const command profile_command = {
     .examples = "  railspine profile all_reduce.txt --cluster cluster.yaml\n"
                 "  all_reduce_perf -b 8 -e 8G -f 2 -g 8 | railspine profile -\n"
                 "  railspine profile rank0.pt.trace.json.gz\n"
-                "  railspine profile traces-now/ --baseline traces-before/\n",
-    .least_operands = 1,
+                "  railspine profile traces-now/ --baseline traces-before/\n"
+                "  railspine profile --plan --cluster ordered.yaml --out accept.sbatch\n"
+                "  railspine profile acceptance-1234/ --cluster ordered.yaml --accept 90%\n",
     .most_operands = INT_MAX,
     .reads_captures = true,
-    .flags = TAKES_RUNS | TAKES(FLAG_CLUSTER) | TAKES(FLAG_BASELINE),
+    .flags = TAKES_RUNS | TAKES(FLAG_CLUSTER) | TAKES(FLAG_BASELINE) | TAKES_ACCEPTANCE,
     .ask = profile,
 };
 

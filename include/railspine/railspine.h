@@ -6,6 +6,7 @@
 #ifndef RAILSPINE_RAILSPINE_H
 #define RAILSPINE_RAILSPINE_H
 
+#include <railspine/accept.h>
 #include <railspine/catalog.h>
 #include <railspine/check.h>
 #include <railspine/cluster.h>

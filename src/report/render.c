@@ -31,6 +31,8 @@ static const struct {
     {"railspine.calibrate/1", rspn_view_calibrate, "constants", NULL},
     {"railspine.list/1", rspn_view_listing, NULL, rspn_rows_listing},
     {"railspine.import/1", rspn_view_import, NULL, rspn_rows_import},
+    {"railspine.plan/1", rspn_view_plan, "runs", NULL},
+    {"railspine.accept/1", rspn_view_accept, "components", NULL},
     {"railspine.check/1", rspn_view_check, NULL, rspn_rows_check},
 };
 

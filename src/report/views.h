@@ -28,6 +28,8 @@ void rspn_view_replay(const rspn_page *page);
 void rspn_view_profile(const rspn_page *page);
 void rspn_view_slowdown(const rspn_page *page);
 void rspn_view_calibrate(const rspn_page *page);
+void rspn_view_plan(const rspn_page *page);
+void rspn_view_accept(const rspn_page *page);
 
 /* Every run's rows and every trace's collectives, in one list. */
 const rspn_value *rspn_rows_profile(const rspn_page *page);
