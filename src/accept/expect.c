@@ -86,20 +86,25 @@ static bool add_strands(simulation *work, rspn_router *router, rspn_probe *probe
 static void run_strands(const simulation *work, const rspn_router *router)
 {
     rspn_arena *scratch = rspn_arena_child(work->arena);
-    rspn_runner *runner = rspn_runner_new(scratch, router);
+    rspn_runner *runner = rspn_runner_new(scratch, &router->ledger.capacities);
+    rspn_stream **streams = RSPN_NEW(scratch, rspn_stream *, work->strands.count);
     int *finishes = RSPN_NEW(scratch, int, work->strands.count);
-    for (int i = 0; i < work->strands.count; i++)
-        rspn_runner_start(runner, &work->strands.items[i].transfer, 1, 0, i);
+    for (int i = 0; i < work->strands.count; i++) {
+        const rspn_transfer *transfer = &work->strands.items[i].transfer;
+        streams[i] = rspn_streams_of(scratch, transfer, 1);
+        rspn_runner_start(runner, streams[i], transfer->plan->streams.count, 0, i);
+    }
     rspn_completion done;
     for (int left = work->strands.count; left > 0 && rspn_runner_next(runner, &done);) {
         rspn_strand *strand = &work->strands.items[done.tag];
         if (finishes[done.tag]++ == 0) {
             strand->time_s = fmax(
-                done.now_s, rspn_enqueue_s(strand->transfer.plan, strand->probe->gpus_per_process));
+                done.at_s, rspn_enqueue_s(strand->transfer.plan, strand->probe->gpus_per_process));
             left--;
         }
         if (finishes[done.tag] <= MOST_RESTARTS)
-            rspn_runner_start(runner, &strand->transfer, 1, done.now_s, done.tag);
+            rspn_runner_start(runner, streams[done.tag], strand->transfer.plan->streams.count,
+                              done.at_s, done.tag);
     }
     rspn_arena_free(scratch);
 }

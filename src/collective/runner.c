@@ -80,7 +80,7 @@ static double cap_for(const rspn_transfer *transfer, double hop_fraction, double
     return least_s > 0 ? transfer->wire_bytes * hop_fraction / least_s : INFINITY;
 }
 
-rspn_stream rspn_stream_of(const rspn_transfer *transfer, int index, int repeat)
+static rspn_stream stream_of(const rspn_transfer *transfer, int index, int repeat)
 {
     const rspn_plan_stream *planned = &transfer->plan->streams.items[index];
     return (rspn_stream){
@@ -89,6 +89,14 @@ rspn_stream rspn_stream_of(const rspn_transfer *transfer, int index, int repeat)
         .cap = fmin(planned->cap, cap_for(transfer, planned->hop_fraction,
                                           fmax(transfer->least_s, transfer->paced_s))),
         .latency_s = transfer->latency_s * repeat};
+}
+
+rspn_stream *rspn_streams_of(rspn_arena *arena, const rspn_transfer *transfer, int repeat)
+{
+    rspn_stream *streams = RSPN_NEW(arena, rspn_stream, transfer->plan->streams.count);
+    for (int i = 0; i < transfer->plan->streams.count; i++)
+        streams[i] = stream_of(transfer, i, repeat);
+    return streams;
 }
 
 static void send_if_ready(rspn_runner *runner, int id, int index)
@@ -238,9 +246,9 @@ double rspn_time_alone_s(const rspn_router *router, const rspn_transfer *transfe
     rspn_arena *scratch = rspn_arena_child(router->arena);
     rspn_runner *runner =
         rspn_runner_new(scratch, exact ? &router->ledger.capacities : &plan->alone_capacities);
-    rspn_stream *streams = RSPN_NEW(scratch, rspn_stream, plan->streams.count);
+    rspn_stream *streams = rspn_streams_of(scratch, transfer, 1);
     for (int i = 0; !exact && i < plan->streams.count; i++) {
-        streams[i] = rspn_stream_of(transfer, i, 1);
+
         streams[i].shape = plan->alone[i].contended;
         streams[i].cap = rspn_lesser(streams[i].cap, plan->alone[i].cap);
     }
@@ -258,7 +266,7 @@ double rspn_unhindered_s(const rspn_transfer *transfer, const rspn_doubles *capa
 {
     double longest_s = 0;
     for (int i = 0; i < transfer->plan->streams.count; i++) {
-        rspn_stream stream = rspn_stream_of(transfer, i, 1);
+        rspn_stream stream = stream_of(transfer, i, 1);
         double rate = rspn_lesser(stream.cap, rspn_shape_top_rate(stream.shape, capacities, NULL));
         longest_s = rspn_larger(longest_s, stream.amount / rate + stream.latency_s);
     }

@@ -19,8 +19,8 @@ typedef struct {
 /* capacities is borrowed. */
 rspn_runner *rspn_runner_new(rspn_arena *arena, const rspn_doubles *capacities);
 
-/* One of the streams of a transfer that runs `repeat` times in a row. */
-rspn_stream rspn_stream_of(const rspn_transfer *transfer, int index, int repeat);
+/* One for each of its plan's, if it runs `repeat` times in a row. */
+rspn_stream *rspn_streams_of(rspn_arena *arena, const rspn_transfer *transfer, int repeat);
 
 /* Each runs a transfer from at_s, and borrows what it is given until that ends. */
 void rspn_runner_start(rspn_runner *runner, const rspn_stream *streams, int count, double at_s,

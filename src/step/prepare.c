@@ -154,9 +154,8 @@ void rspn_world_make_streams(const rspn_world *world)
             if (prepared->fixed)
                 continue;
             prepared->stream_count = prepared->transfer.plan->streams.count;
-            prepared->streams = RSPN_NEW(world->arena, rspn_stream, prepared->stream_count);
-            for (int i = 0; i < prepared->stream_count; i++)
-                prepared->streams[i] = rspn_stream_of(&prepared->transfer, i, prepared->repeat);
+            prepared->streams =
+                rspn_streams_of(world->arena, &prepared->transfer, prepared->repeat);
         }
     }
 }
