@@ -65,13 +65,15 @@ def irregular(bench: Bench) -> None:
     bench.at_most("scattered over ordered", scattered.cpu_s / ordered.cpu_s, 3)
     dense, experts, wide = bench.time("dense-16k", "experts-16k", "wide-experts-16k")
     bench.at_most("experts over dense", max(experts.cpu_s, wide.cpu_s) / dense.cpu_s, 10)
-    bench.time("scattered-131k", "damaged-adaptive-16k", "damaged-adaptive-131k",
-               "experts-damaged-16k", "crowd", "crowd-scattered", rounds=1)
+    bench.time("scattered-131k", "experts-damaged-16k", "crowd", "crowd-scattered",
+               "damaged-adaptive-16k", "damaged-adaptive-131k --even-faults", rounds=1)
+    exact, evened = bench.time("uplinks-32k", "uplinks-32k --even-faults", rounds=1)
+    print(f"  difference: {gap(evened, exact):.2g}")
 
 
 def folding(bench: Bench) -> None:
     for name, limit in (("dense-16k", 1e-9), ("experts-tapered", 1e-9), ("crowd", 1e-9),
-                        ("damaged-16k", 1e-3), ("blurred-32k", 1e-3)):
+                        ("damaged-16k", 1e-3), ("damaged-adaptive-16k", 1e-3)):
         bench.at_most("difference", gap(*bench.time(name, f"{name} --no-fold", rounds=1)), limit)
 
 

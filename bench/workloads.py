@@ -54,7 +54,7 @@ WORKLOADS = {
     "scattered-16k": replace(DAMAGED, scattered=True),
     "scattered-131k": replace(DAMAGED, gpus=131072, scattered=True),
     "damaged-adaptive-16k": replace(DENSE, failed=0.01),
-    "blurred-32k": replace(DENSE, gpus=32768, failed=0.01, nics_fail=False, scattered=True),
+    "uplinks-32k": replace(DENSE, gpus=32768, failed=0.01, nics_fail=False, scattered=True),
     "damaged-adaptive-131k": replace(DENSE, gpus=131072, failed=0.01),
     "experts-16k": EXPERTS,
     "experts-tapered": replace(EXPERTS, gpus=2048, micro_batches=120, ports=64, kind="fat-tree",

@@ -80,6 +80,7 @@ typedef enum {
     FLAG_STATS,
     FLAG_EXACT,
     FLAG_NO_FOLD,
+    FLAG_EVEN_FAULTS,
     FLAG_THREADS,
     FLAG_SEED,
     FLAG_TO,

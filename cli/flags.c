@@ -129,7 +129,11 @@ static const struct {
     [FLAG_PATHS] = {"paths", 0, NULL, "list the links that each flow uses", NULL},
     [FLAG_STATS] = {"stats", 0, NULL, "time the solver", NULL},
     [FLAG_EXACT] = {"exact", 0, NULL, "send every message as its own flow; slow", NULL},
-    [FLAG_NO_FOLD] = {"no-fold", 0, NULL, "run each lane and switch by itself; slow", NULL},
+    [FLAG_NO_FOLD] = {"no-fold", 0, NULL, "run lanes that are alike one by one; slow", NULL},
+    [FLAG_EVEN_FAULTS] = {"even-faults", 0, NULL,
+                          "spread lost cables evenly over each pod: quick on a large adaptive "
+                          "fabric, but optimistic",
+                          NULL},
     [FLAG_THREADS] = {"threads", 0, "N", "use at most so many (default: one for each core)",
                       "RAILSPINE_THREADS"},
     [FLAG_SEED] = {"seed", 0, "N", "of ECMP's hash (default: 0)", "RAILSPINE_SEED"},

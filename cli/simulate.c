@@ -28,6 +28,8 @@ static bool replay(const invocation *call, const rspn_cluster *cluster,
     if (options->seeds > 1)
         return misuse(err, "try one hash at a time with --seed",
                       "--seeds does not go with --trace");
+    if (options->even_faults)
+        return misuse(err, "leave it out", "--even-faults does not go with --trace");
     const char *origin = call->values[FLAG_TRACED_ON];
     rspn_cluster *traced_on = NULL;
     bool done = refuse_job_settings(call, err) &&
@@ -49,6 +51,7 @@ static bool ask(const invocation *call, const rspn_cluster *cluster, rspn_result
         !flag_count(call, FLAG_SEEDS, &options.seeds, err))
         return false;
     options.no_fold = call->values[FLAG_NO_FOLD] != NULL;
+    options.even_faults = call->values[FLAG_EVEN_FAULTS] != NULL;
     options.exact = call->values[FLAG_EXACT] != NULL;
     bool only_timeline = rendering.format == RSPN_FORMAT_TRACE;
     options.timeline = only_timeline || rendering.format == RSPN_FORMAT_HTML;
@@ -71,7 +74,7 @@ const command simulate_command = {
     .most_operands = INT_MAX,
     .takes_job = true,
     .flags = TAKES_REPORT | TAKES(FLAG_NO_ADVICE) | TAKES(FLAG_STEPS) | TAKES(FLAG_EXACT) |
-             TAKES(FLAG_NO_FOLD) | TAKES(FLAG_SEED) | TAKES(FLAG_SEEDS) | TAKES(FLAG_TRACE) |
-             TAKES(FLAG_TRACED_ON),
+             TAKES(FLAG_NO_FOLD) | TAKES(FLAG_EVEN_FAULTS) | TAKES(FLAG_SEED) | TAKES(FLAG_SEEDS) |
+             TAKES(FLAG_TRACE) | TAKES(FLAG_TRACED_ON),
     .ask = ask,
 };

@@ -21,18 +21,20 @@ void rspn_job_free(rspn_job *job);
 
 typedef struct {
     size_t size;
-    uint64_t seed;  /* of ECMP's hash */
-    bool exact;     /* send every message; slow */
-    bool no_advice; /* skip the runs that try changes */
-    int steps;      /* that the slowest job runs, where jobs share links */
-    int seeds;      /* repeat with so many hashes, from `seed` on, for the spread */
-    bool timeline;  /* record one, which RSPN_FORMAT_TRACE needs */
-    bool no_fold;   /* run each lane and switch by itself; slow */
+    uint64_t seed;    /* of ECMP's hash */
+    bool exact;       /* send every message; slow */
+    bool no_advice;   /* skip the runs that try changes */
+    int steps;        /* that the slowest job runs, where jobs share links */
+    int seeds;        /* repeat with so many hashes, from `seed` on, for the spread */
+    bool timeline;    /* record one, which RSPN_FORMAT_TRACE needs */
+    bool no_fold;     /* run lanes that are alike one by one; slow, and the answer is the same */
+    bool even_faults; /* spread lost cables evenly over each pod; quick, and the answer is too good
+                       */
 } rspn_simulate_options;
 
 #define RSPN_SIMULATE_OPTIONS_INIT                                                                 \
     {                                                                                              \
-        sizeof(rspn_simulate_options), 0, false, false, 16, 1, false, false                        \
+        sizeof(rspn_simulate_options), 0, false, false, 16, 1, false, false, false                 \
     }
 
 /* Runs the jobs side by side, each on its own nodes. A job that does not fit in memory is still

@@ -183,6 +183,14 @@ static bool study_slowdown(const rspn_answer *answer, const void *context, rspn_
     for (rspn_era era = RSPN_BEFORE; era < RSPN_ERAS; era++)
         if (!rspn_study_read(answer, &study, era, asked->paths[era], err))
             return false;
+    bool marked = study.sides[RSPN_NOW].has_step_marks;
+    if (marked != study.sides[RSPN_BEFORE].has_step_marks)
+        return rspn_fail(err, "unlike-traces", RSPN_NOWHERE,
+                         "`%.200s` has ProfilerStep marks and `%.200s` has none, so their steps "
+                         "cannot be compared" RSPN_HELP
+                         "profile both with prof.step() under a schedule",
+                         asked->paths[marked ? RSPN_NOW : RSPN_BEFORE],
+                         asked->paths[marked ? RSPN_BEFORE : RSPN_NOW]);
     rspn_study_split(&study);
     rspn_study_compare_transfers(&study);
     rspn_slowdown found = rspn_study_judge(&study);

@@ -100,6 +100,7 @@ typedef struct {
     const char *path;
     rspn_paths files;
     int world_size;
+    bool has_step_marks;
     RSPN_VEC(rspn_rank_record) ranks; /* by rank, once all are read */
     RSPN_VEC(rspn_job_step) steps;
     RSPN_VEC(rspn_meeting) meetings;

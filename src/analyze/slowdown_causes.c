@@ -185,12 +185,28 @@ static bool has_blind_spot(const rspn_study *study)
     return blind;
 }
 
+/* Whether all the slow groups lack hosts, and have ranks that one host could hold. */
+static bool may_be_within_hosts(const rspn_study *study, const rspn_ints *groups)
+{
+    enum { USUAL_HOST_GPUS = 8 };
+    bool may = true;
+    RSPN_EACH_OF (const int, group, *groups) {
+        const rspn_ints *ranks = &study->groups.items[*group].ranks[RSPN_NOW];
+        RSPN_EACH_OF (const int, rank, *ranks)
+            may &= *rspn_rank_numbered(&study->sides[RSPN_NOW], *rank)->host == '\0' &&
+                   *rank / USUAL_HOST_GPUS == ranks->items[0] / USUAL_HOST_GPUS;
+    }
+    return may;
+}
+
 static rspn_network_role judge_network(const rspn_study *study, rspn_slowdown *found)
 {
     blame_transfers(study, found);
     bool links_fast = blame_untraced(study, found);
     if (found->cost_s[RSPN_SLOWED_BY_TRANSFERS] > 0)
-        return found->within_hosts ? RSPN_NETWORK_CLEARED : RSPN_NETWORK_BLAMED;
+        return found->within_hosts                               ? RSPN_NETWORK_CLEARED
+               : may_be_within_hosts(study, &found->slow_groups) ? RSPN_NETWORK_UNKNOWN
+                                                                 : RSPN_NETWORK_BLAMED;
     double in_collectives_s = part_growth_s(study, RSPN_PART_COMMUNICATION) +
                               part_growth_s(study, RSPN_PART_WAITING) +
                               part_growth_s(study, RSPN_PART_UNSPLIT);

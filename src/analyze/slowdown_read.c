@@ -71,6 +71,7 @@ static void keep_rank(reading *in, rspn_arena *scratch, const rspn_trace *trace,
     RSPN_PUSH(arena, in->side->ranks, rank);
     if (steps->lost_steps > 0)
         RSPN_PUSH(arena, in->shortened, number);
+    in->side->has_step_marks |= trace->steps.count > 0;
     if (trace->steps.count == 0)
         rspn_assume(in->answer,
                     "A trace with no ProfilerStep marks is one step; prof.step() under a "

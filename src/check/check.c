@@ -100,6 +100,29 @@ static bool has_slow_clock(const rspn_audit *audit)
     return false;
 }
 
+/* A layout that suited the damage would hide what the changes cost the job that was running. */
+static bool lay_out(const rspn_answer *answer, const rspn_audit *audit, rspn_scenario scenario,
+                    const rspn_job_spec *given, rspn_error *err)
+{
+    rspn_ints gpus = {0};
+    rspn_scenario before = scenario;
+    rspn_error unused;
+    bool undone = rspn_value_get(answer->root, "against") != NULL &&
+                  rspn_undo_changes(audit, &before, &unused);
+    if (!rspn_allot(audit->arena, scenario.graph, &given, 1, &gpus, err) ||
+        !rspn_complete_layout(audit->arena, undone ? before.graph : scenario.graph, given, &gpus,
+                              scenario.options.seed, scenario.jobs, err))
+        return false;
+    const rspn_job_spec *job = &scenario.jobs->spec;
+    if (given->dp == 0)
+        rspn_assume(answer, rspn_arena_printf(audit->arena,
+                                              "The layout was chosen, as tp %d, pp %d, dp %d, for "
+                                              "the nodes that are there now%s.",
+                                              job->tp, job->pp, job->dp,
+                                              undone ? " with their changes undone" : ""));
+    return true;
+}
+
 static bool review_job(const rspn_answer *answer, rspn_audit *audit, const rspn_job *job,
                        uint64_t seed, rspn_error *err)
 {
@@ -108,14 +131,11 @@ static bool review_job(const rspn_answer *answer, rspn_audit *audit, const rspn_
     const char *text = NULL;
     if (cluster == NULL && !rspn_draft_cluster(audit->census, &text, &cluster))
         return false;
-    const rspn_job_spec *given = &job->spec;
-    rspn_placed_job placed;
+    rspn_placed_job placed = {0};
     rspn_scenario scenario = {cluster->graph, &placed, 1, {.seed = seed, .steps = STEPS}};
-    rspn_ints gpus = {0};
     double step_s = 0;
     double mended_s = 0;
-    if (!rspn_allot(audit->arena, cluster->graph, &given, 1, &gpus, err) ||
-        !rspn_complete_layout(audit->arena, cluster->graph, given, &gpus, seed, &placed, err) ||
+    if (!lay_out(answer, audit, scenario, &job->spec, err) ||
         !rspn_check_job(audit, &scenario, &step_s, err) ||
         !rspn_price_flaws(audit, &scenario, &mended_s, err))
         return false;
@@ -156,6 +176,16 @@ static int by_rank(const void *first, const void *second)
     return order != 0 ? order : rspn_order(a->order, b->order);
 }
 
+static const char *why_unpriced(const rspn_flaw *flaw)
+{
+    if (flaw->unpriced != NULL)
+        return flaw->unpriced;
+    if (strcmp(flaw->fix, RSPN_A_GAIN) == 0)
+        return "gains are not simulated";
+    return strcmp(flaw->id, "paused") == 0 ? "it is not known as a NIC of the compute fabric"
+                                           : "the model has no term for it";
+}
+
 static void write_flaw(const rspn_answer *answer, const rspn_flaw *flaw)
 {
     rspn_arena *arena = answer->arena;
@@ -179,10 +209,7 @@ static void write_flaw(const rspn_answer *answer, const rspn_flaw *flaw)
     if (flaw->priced)
         rspn_add_number(arena, finding, "cost_s", flaw->cost_s);
     else if (flaw->change && rspn_value_get(answer->root, "job") != NULL)
-        rspn_add_text(arena, finding, "no_cost",
-                      flaw->unpriced != NULL                ? flaw->unpriced
-                      : strcmp(flaw->fix, RSPN_A_GAIN) == 0 ? "gains are not simulated"
-                                                            : "the model has no term for it");
+        rspn_add_text(arena, finding, "no_cost", why_unpriced(flaw));
     if (flaw->change || flaw->standing)
         rspn_add_text(arena, finding, "history", flaw->change ? "changed" : "standing");
     if (flaw->now != NULL && *flaw->now != '\0') {

@@ -3,16 +3,23 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/statistics.h"
 #include "check/gpus.h"
 #include "check/history.h"
 
 #define LEAST_EXPLAINED_CHANGE 0.03
+
+/* Samples wander apart, and so not by this much in the median of this many. */
+#define LEAST_COMMON_CHANGE 0.05
+enum { FEWEST_IN_COMMON = 8 };
 
 typedef struct {
     rspn_history *history;
     rspn_usual_clocks usual;
     const rspn_machine *machine;
     const rspn_seen_gpu *gpus[2];
+    rspn_doubles ratios; /* of each busy GPU's clock now to its clock before */
+    bool moved_together;
 } pacer;
 
 static double busy(const pacer *work, rspn_when when, rspn_gpu_field field)
@@ -73,7 +80,15 @@ static void compare_generation(const pacer *work)
                           exp2(now - before)));
 }
 
-static void compare_gpu(const pacer *work)
+static void note_ratio(pacer *work)
+{
+    double before = busy(work, RSPN_BEFORE, RSPN_GPU_CLOCK);
+    double now = busy(work, RSPN_NOW, RSPN_GPU_CLOCK);
+    if (before > 0 && now > 0)
+        RSPN_PUSH(work->history->audit->arena, work->ratios, now / before);
+}
+
+static void compare_gpu(pacer *work)
 {
     const rspn_audit *audit = work->history->audit;
     rspn_place place = RSPN_NOWHERE;
@@ -87,6 +102,7 @@ static void compare_gpu(const pacer *work)
                         : throttle ? rspn_say(audit, "%s is active", now)
                         : differs(work, RSPN_GPU_POWER_LIMIT) ? "its power limit changed"
                         : differs(work, RSPN_GPU_SET_CLOCK)   ? "its applications clock changed"
+                        : work->moved_together                ? "most GPUs' clocks moved together"
                                                               : NULL;
     compare_generation(work);
     compare_clock(work, RSPN_GPU_MEMORY_CLOCK, "the memory clock under load of", NULL);
@@ -103,21 +119,31 @@ static void compare_gpu(const pacer *work)
               : rspn_clock_mend(audit, &work->usual, work->machine, work->gpus[RSPN_NOW]));
 }
 
-void rspn_compare_clocks(rspn_history *history)
+static void visit_gpus(pacer *work, void (*visit)(pacer *work))
 {
+    const rspn_history *history = work->history;
     const rspn_machines *machines = &history->audit->census->machines;
-    pacer work = {history, .usual = rspn_find_usual_clocks(history->audit)};
+
     for (int i = 0; i < machines->count; i++) {
         if (history->earlier[i] == RSPN_NONE)
             continue;
         const rspn_seen_gpus *before =
             &history->before->machines.items[history->earlier[i]].seen.gpus;
-        work.machine = &machines->items[i];
-        for (int k = 0; k < work.machine->seen.gpus.count; k++) {
-            work.gpus[RSPN_NOW] = &work.machine->seen.gpus.items[k];
-            work.gpus[RSPN_BEFORE] = rspn_gpu_at(before, work.gpus[RSPN_NOW]->bus_id);
-            if (work.gpus[RSPN_BEFORE] != NULL)
-                compare_gpu(&work);
+        work->machine = &machines->items[i];
+        for (int k = 0; k < work->machine->seen.gpus.count; k++) {
+            work->gpus[RSPN_NOW] = &work->machine->seen.gpus.items[k];
+            work->gpus[RSPN_BEFORE] = rspn_gpu_at(before, work->gpus[RSPN_NOW]->bus_id);
+            if (work->gpus[RSPN_BEFORE] != NULL)
+                visit(work);
         }
     }
+}
+
+void rspn_compare_clocks(rspn_history *history)
+{
+    pacer work = {history, .usual = rspn_find_usual_clocks(history->audit)};
+    visit_gpus(&work, note_ratio);
+    work.moved_together = work.ratios.count >= FEWEST_IN_COMMON &&
+                          fabs(rspn_quantile(&work.ratios, 0.5) - 1) >= LEAST_COMMON_CHANGE;
+    visit_gpus(&work, compare_gpu);
 }

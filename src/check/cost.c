@@ -108,3 +108,9 @@ bool rspn_price_changes(const rspn_audit *audit, const rspn_scenario *scenario, 
     price_each(audit, scenario, true, *undone_s);
     return true;
 }
+
+bool rspn_undo_changes(const rspn_audit *audit, rspn_scenario *scenario, rspn_error *err)
+{
+    rspn_edits all = edits_for(audit->arena, audit, (trial){.changes = true});
+    return rspn_mend_scenario(audit->arena, &all, scenario, err);
+}

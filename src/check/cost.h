@@ -23,4 +23,7 @@ bool rspn_price_flaws(const rspn_audit *audit, const rspn_scenario *scenario, do
 bool rspn_price_changes(const rspn_audit *audit, const rspn_scenario *scenario, double *undone_s,
                         double *changed_s);
 
+/* Gives the scenario the graph that it would have had without those changes. */
+bool rspn_undo_changes(const rspn_audit *audit, rspn_scenario *scenario, rspn_error *err);
+
 #endif

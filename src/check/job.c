@@ -137,7 +137,8 @@ static void check_waits(const review *work)
     if (idle_s > MOST_IDLE_SHARE * time->step_s)
         rspn_flag(audit, RSPN_WARNING, "network-bound", NULL,
                   rspn_job_place(work->job, "parallel", NULL),
-                  "mend any other findings; `railspine simulate` says what else would help",
+                  "this cost is what is left with all else mended; `railspine simulate` says what "
+                  "would help",
                   "GPUs wait on the network for %.0f%% of a simulated step, most of it for %s",
                   100 * idle_s / time->step_s, rspn_cause_names[time->worst_cause])
             ->whole_wait = true;

@@ -139,11 +139,6 @@ void rspn_describe_traffic(const rspn_answer *answer, const rspn_step_outcome *o
         for (int i = 0; i < LOADS_PER_LEVEL; i++)
             below = describe_link(answer, links, outcome, (rspn_level)level, below);
     }
-    if (outcome->blurred)
-        rspn_assume(
-            answer,
-            "The fabric is large and its faults are scattered, so a pod's spines share their "
-            "losses evenly, as do the cores; --no-fold keeps each fault in its place.");
     if (outcome->timeline.count == 0)
         return;
     rspn_describe_diagrams(answer, outcome);

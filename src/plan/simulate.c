@@ -178,6 +178,7 @@ static bool simulate(const rspn_answer *answer, const void *context, rspn_error 
                               .options = {.seed = options->seed,
                                           .exact = options->exact,
                                           .steps = options->steps,
+                                          .even_faults = options->even_faults,
                                           .unfolded = options->no_fold}};
     if (!place_jobs(answer, request, &scenario, err))
         return false;
@@ -189,6 +190,14 @@ static bool simulate(const rspn_answer *answer, const void *context, rspn_error 
     scenario.options.timeline = false;
     rspn_describe_jobs(answer, &scenario, &prediction);
     rspn_describe_traffic(answer, &prediction.steps);
+    if (options->even_faults)
+        rspn_assume(
+            answer,
+            prediction.steps.evened
+                ? "A pod's spines share their lost cables evenly, as do the cores. That flatters a "
+                  "step that its worst leaves limit."
+                : "No faults were evened out. That takes adaptive routing on a tree with faults, "
+                  "in which each leaf and tier keeps three quarters of its cables.");
     double step_s = prediction.steps.jobs[0].step_s;
     rspn_arena_free(run);
     if (!rspn_add_step_range(answer, &scenario, rspn_value_get(answer->root, "jobs")->first, err))

@@ -67,6 +67,15 @@ static void put_job(const rspn_page *page, const rspn_value *job)
     double undone_s = rspn_value_number(job, "undone_step_s");
     rspn_buffer_printf(page->out, "%s on %s GPUs: ", rspn_value_text(job, "name"),
                        RSPN_SHOW_COUNT(job, "gpus"));
+    bool priced = false;
+    RSPN_EACH (finding, rspn_value_find(page->root, "findings"))
+        priced |= strcmp(rspn_value_text(finding, "history"), "changed") == 0 &&
+                  rspn_value_find(finding, "cost_s") != NULL;
+    if (undone_s > 0 && !priced) {
+        rspn_buffer_printf(page->out, "a step takes %s. No change has a simulated cost.\n",
+                           RSPN_SHOW_SECONDS(job, "changed_step_s"));
+        return;
+    }
     if (undone_s > 0) {
         rspn_buffer_printf(
             page->out, "the changes that have a cost take a step from %s to %s (%+.1f%%).\n",

@@ -7,9 +7,6 @@
 #include "route/fabric.h"
 #include "route/inside.h"
 
-/* A damaged fabric of 16,384 NICs has fewer, and takes about a second. */
-enum { MOST_POOLS = 1 << 16 };
-
 rspn_router *rspn_router_new(rspn_arena *arena, const rspn_graph *graph,
                              rspn_router_options options)
 {
@@ -24,9 +21,9 @@ rspn_router *rspn_router_new(rspn_arena *arena, const rspn_graph *graph,
     return router;
 }
 
-bool rspn_router_blur(rspn_router *router)
+bool rspn_router_even_faults(rspn_router *router)
 {
-    if (router->options.routing != RSPN_ADAPTIVE || router->pools->pools.count <= MOST_POOLS)
+    if (router->options.routing != RSPN_ADAPTIVE)
         return false;
     rspn_pools *pods = rspn_pools_by_pod(router->arena, router->graph);
     if (pods == NULL || pods->cell_count == router->pools->cell_count)

@@ -26,9 +26,9 @@ rspn_router *rspn_router_new(rspn_arena *arena, const rspn_graph *graph,
                              rspn_router_options options);
 
 /* Scattered faults split every cell, and an adaptive path between two pods then has thousands of
- * pools. If the fabric has very many, this pools by pod instead, and returns true. It is the one
- * short cut that changes the answer. Nothing has been routed yet. */
-bool rspn_router_blur(rspn_router *router);
+ * pools. This pools by pod instead, which changes the answer. False if it cannot, or if that makes
+ * no difference. Nothing has been routed yet. */
+bool rspn_router_even_faults(rspn_router *router);
 
 /* GPUs are [0] for the sender and [1] for the receiver. */
 typedef struct {

@@ -156,7 +156,7 @@ bool rspn_step_run(rspn_arena *arena, const rspn_graph *graph, const rspn_lanes 
         arena, graph, (rspn_router_options){graph->spec->fabric.routing, options.seed, false});
     *out = (rspn_step_outcome){.jobs = RSPN_NEW(arena, rspn_step_time, job_count),
                                .ledger = &world.router->ledger};
-    out->blurred = !options.unfolded && !options.exact && rspn_router_blur(world.router);
+    out->evened = options.even_faults && rspn_router_even_faults(world.router);
     for (int i = 0; i < job_count; i++)
         add_job(&world, &jobs[i], &out->jobs[i]);
     if (!rspn_world_prepare(&world, err))

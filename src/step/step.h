@@ -8,9 +8,10 @@
 typedef struct {
     uint64_t seed;
     bool exact;
-    int steps;     /* that the slowest of the jobs that share links must finish */
-    bool timeline; /* record the first step */
-    /* Each turns off a short cut. The answer is the same, unless the fabric was blurred. */
+    int steps;        /* that the slowest of the jobs that share links must finish */
+    bool timeline;    /* record the first step */
+    bool even_faults; /* see rspn_router_even_faults */
+                      /* Each turns off a short cut. The answer is the same. */
     bool unpruned, unfolded;
 } rspn_step_options;
 
@@ -40,7 +41,7 @@ typedef struct {
     double *bytes;       /* by resource: in one step of each job */
     double *utilization; /* by resource: the share of the time that it is busy */
     int lanes_run;       /* after folding */
-    bool blurred;        /* the fabric was pooled by pod */
+    bool evened;         /* the faults were, as was asked */
     rspn_timeline timeline;
 } rspn_step_outcome;
 

@@ -248,6 +248,12 @@ class Slowdown(unittest.TestCase):
         self.edit(f"now/{path.name}", lambda d: d.update(traceName="./log/n4_77.1.pt.trace.json"))
         self.assertEqual(self.ask()["stragglers"][0]["host"], "n4")
 
+    def test_slow_transfers_without_hosts_may_be_nvlink(self) -> None:
+        self.write(QUIET, replace(QUIET, nic={0: 3}))
+        self.assertIs(self.ask()["network_is_cause"], True)
+        self.edit("*/*", lambda document: document.pop("host_name"))
+        self.assertIsNone(self.ask()["network_is_cause"])
+
     def test_a_second_trace_of_a_rank_is_left_out(self) -> None:
         self.write(QUIET, QUIET)
         (self.folder / "now/rank9.json").write_text(json.dumps(Run(SLOW_GPU, 1).document(2)))
@@ -285,6 +291,8 @@ class Slowdown(unittest.TestCase):
         self.refused("now before --baseline before", "one trace or folder")
         self.refused("now --baseline before --op all_reduce", "no use for --op")
         self.refused("now --baseline before --out before/rank1.json", "would overwrite")
+        self.keep_events("before/*", lambda event: "ProfilerStep" not in event["name"])
+        self.refused("now --baseline before", "`before` has none")
         self.edit("now/rank3.json", lambda d: d["distributedInfo"].update(world_size=8))
         self.refused("now --baseline before", "folder of its own")
 

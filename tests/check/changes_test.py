@@ -68,6 +68,26 @@ class Changes(Case):
             answer["against"]["not_compared"],
         )
 
+    def test_no_change_has_no_percentage(self) -> None:
+        self.capture("now")
+        text, _ = self.execute("check", self.folder / "now", "--against", self.folder / "before",
+                               "--job", self.job)
+        self.assertIn("No change has a simulated cost.", text)
+
+    def test_clocks_that_all_fell_a_little_are_a_change(self) -> None:
+        for each in self.hosts:
+            for gpu in each.gpus:
+                gpu.mhz = round(0.9 * gpu.mhz)
+        change, = self.changes(self.look())
+        self.assertEqual(change["id"], "clock-changed")
+        self.assertIn("moved together", change["message"])
+
+    def test_an_open_layout_is_the_one_from_before(self) -> None:
+        job = self.save("open.yaml", "model: llama3-8b\nbatch: {global: 64, sequence: 1024}\n")
+        before_s = self.look("--job", job)["job"]["step_s"]
+        self.fabric.of("gpu003 mlx5_2")[0].rate = "4xFDR"
+        self.assertAlmostEqual(self.look("--job", job)["job"]["undone_step_s"] / before_s, 1, 3)
+
     def test_a_slower_nic_is_one_change_though_two_tools_show_it(self) -> None:
         self.fabric.of("gpu003 mlx5_2")[0].rate = "4xEDR"
         self.hosts[3].node.ports[2] = ("Active", 100)

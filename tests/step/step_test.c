@@ -162,25 +162,24 @@ TEST(folding_changes_nothing_where_contention_is_chaotic)
     assert_near(steps_s[0], steps_s[1], 1e-9);
 }
 
-TEST(a_large_fabric_with_scattered_faults_is_blurred)
+/* Each of two leaves has lost 2 of its 8 spines, and not the same ones. So they have 4 in common,
+ * and 6 once that is evened out. */
+TEST(faults_are_evened_out_only_when_asked)
 {
-    const char *faults = "";
-    for (int leaf = 0; leaf < 512; leaf += 3)
-        faults = text("%s{link: [leaf%d, spine%d], down: true}, ", faults, leaf,
-                      leaf / 64 * 64 + leaf / 3 % 64);
-    const rspn_cluster *cluster = cluster_of(
-        text("{nodes: {type: dgx-h100, count: 4096}, fabric: {switch_ports: 128}, faults: [%s]}",
-             faults));
-    int gpus[64];
+    const rspn_cluster *cluster =
+        cluster_of("{nodes: {type: dgx-h100, count: 24, gpus: 1, nics: 1, nic_speed: 10Gb/s}, "
+                   "fabric: {switch_ports: 16, spine: {count: 8}}, faults: ["
+                   "{link: [leaf0, spine0], down: true}, {link: [leaf0, spine1], down: true}, "
+                   "{link: [leaf1, spine2], down: true}, {link: [leaf1, spine3], down: true}]}");
+    int gpus[16];
     for (int i = 0; i < RSPN_COUNT(gpus); i++)
-        gpus[i] = i / 8 * 4000 + i % 8;
+        gpus[i] = i % 2 * 8 + i / 2;
     rspn_placed_job job = {
-        job_of(MODEL "parallel: {tp: 8, pp: 1, dp: 8}\nbatch: {global: 8}")->spec, gpus};
-    rspn_step_outcome quick = run(arena, cluster, &job, (rspn_step_options){0});
-    rspn_step_outcome plain = run(arena, cluster, &job, (rspn_step_options){.unfolded = true});
-    assert_true(quick.blurred && !plain.blurred);
-    assert_true(quick.ledger->capacities.count < plain.ledger->capacities.count / 4);
-    assert_near(quick.jobs[0].step_s, plain.jobs[0].step_s, 1e-3);
+        job_of(MODEL "parallel: {tp: 1, pp: 1, dp: 16}\nbatch: {global: 16}")->spec, gpus};
+    rspn_step_outcome plain = run(arena, cluster, &job, (rspn_step_options){0});
+    rspn_step_outcome even = run(arena, cluster, &job, (rspn_step_options){.even_faults = true});
+    assert_true(even.evened && !plain.evened);
+    assert_near(plain.jobs[0].network_busy_s / even.jobs[0].network_busy_s, 6.0 / 4, 0.02);
 }
 
 static const rspn_result *side_by_side(const rspn_cluster *cluster, const char *first,
@@ -211,4 +210,4 @@ RUN(CASE(pipeline_sends_show_in_the_link_loads), CASE(a_slow_part_is_felt_and_na
     CASE(random_steps_add_up_and_the_short_cuts_change_nothing),
     CASE(a_regular_job_folds_to_a_lane_a_stage),
     CASE(folding_changes_nothing_where_contention_is_chaotic),
-    CASE(a_large_fabric_with_scattered_faults_is_blurred), CASE(jobs_contend_only_where_they_meet))
+    CASE(faults_are_evened_out_only_when_asked), CASE(jobs_contend_only_where_they_meet))
