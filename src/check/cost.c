@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/numeric.h"
+#include "base/threads.h"
 #include "check/mending.h"
 
 /* Which findings a simulation mends. The rest are as they were found. */
@@ -35,10 +37,10 @@ static rspn_edits edits_for(rspn_arena *arena, const rspn_audit *audit, trial as
     return all;
 }
 
-static bool step_with(const rspn_audit *audit, rspn_scenario scenario, trial asked,
-                      rspn_step_time *time, rspn_error *err)
+static bool step_with(rspn_arena *arena, const rspn_audit *audit, rspn_scenario scenario,
+                      trial asked, rspn_step_time *time, rspn_error *err)
 {
-    rspn_arena *scratch = rspn_arena_child(audit->arena);
+    rspn_arena *scratch = rspn_arena_child(arena);
     rspn_edits all = edits_for(scratch, audit, asked);
     rspn_step_outcome outcome;
     bool done = rspn_mend_scenario(scratch, &all, &scenario, err) &&
@@ -50,24 +52,41 @@ static bool step_with(const rspn_audit *audit, rspn_scenario scenario, trial ask
     return done;
 }
 
+typedef struct {
+    const rspn_audit *audit;
+    const rspn_scenario *scenario;
+    double mended_s;
+    rspn_flaw *flaws[RSPN_MOST_PRICED];
+} pricing;
+
+static bool price_one(rspn_arena *arena, int index, void *context, rspn_error *unused)
+{
+    const pricing *work = context;
+    rspn_flaw *flaw = work->flaws[index];
+    rspn_step_time time = {0};
+    flaw->unpriced = "the job could not be simulated with it";
+    flaw->priced = step_with(arena, work->audit, *work->scenario,
+                             (trial){flaw->change, .kept = flaw}, &time, unused);
+    flaw->cost_s = flaw->priced ? fmax(0, time.step_s - work->mended_s) : 0;
+    return true;
+}
+
 static void price_each(const rspn_audit *audit, const rspn_scenario *scenario, bool of_changes,
                        double mended_s)
 {
+    pricing work = {audit, scenario, mended_s, {NULL}};
     int tried = 0;
     for (int i = 0; i < audit->flaws.count; i++) {
         rspn_flaw *flaw = audit->flaws.items[i];
-        rspn_step_time time = {0};
-        rspn_error unused;
         if (flaw->change != of_changes || flaw->repeat || !rspn_is_modelled(scenario, flaw))
             continue;
         flaw->unpriced = "too many others came before it";
-        if (tried++ >= RSPN_MOST_PRICED)
-            continue;
-        flaw->unpriced = "the job could not be simulated with it";
-        flaw->priced =
-            step_with(audit, *scenario, (trial){of_changes, .kept = flaw}, &time, &unused);
-        flaw->cost_s = flaw->priced ? fmax(0, time.step_s - mended_s) : 0;
+        if (tried++ < RSPN_MOST_PRICED)
+            work.flaws[tried - 1] = flaw;
     }
+    rspn_tasks tasks = {price_one, &work, rspn_min(tried, RSPN_MOST_PRICED), "findings priced",
+                        rspn_graph_count(scenario->graph, RSPN_GPU)};
+    rspn_tasks_run(audit->arena, &tasks, NULL);
     if (tried > RSPN_MOST_PRICED)
         rspn_census_assume(audit->census, "Only the first %d %s were given a cost.",
                            RSPN_MOST_PRICED, of_changes ? "changes" : "findings");
@@ -77,7 +96,7 @@ bool rspn_price_flaws(const rspn_audit *audit, const rspn_scenario *scenario, do
                       rspn_error *err)
 {
     rspn_step_time time = {0};
-    if (!step_with(audit, *scenario, (trial){0}, &time, err))
+    if (!step_with(audit->arena, audit, *scenario, (trial){0}, &time, err))
         return false;
     *mended_s = time.step_s;
     for (int i = 0; i < audit->flaws.count; i++) {
@@ -95,8 +114,9 @@ bool rspn_price_changes(const rspn_audit *audit, const rspn_scenario *scenario, 
     rspn_step_time undone = {0};
     rspn_step_time changed = {0};
     rspn_error err;
-    if (!step_with(audit, *scenario, (trial){.changes = true}, &undone, &err) ||
-        !step_with(audit, *scenario, (trial){.changes = true, .none = true}, &changed, &err)) {
+    if (!step_with(audit->arena, audit, *scenario, (trial){.changes = true}, &undone, &err) ||
+        !step_with(audit->arena, audit, *scenario, (trial){.changes = true, .none = true}, &changed,
+                   &err)) {
         rspn_census_assume(audit->census, "The changes could not be simulated: %s.", err.message);
         for (int i = 0; i < audit->flaws.count; i++)
             if (audit->flaws.items[i]->change)
