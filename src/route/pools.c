@@ -98,6 +98,7 @@ static void pool_link(rspn_pools *pools, int cell, int link, int *latest_to)
 static void make_pools(rspn_pools *pools, rspn_arena *scratch)
 {
     int *latest_to = rspn_arena_unset(scratch, pools->cell_count);
+    RSPN_RESERVE(pools->arena, pools->pools, pools->cell_count + 1);
     pools->pool_starts = RSPN_NEW(pools->arena, int, pools->cell_count + 1);
     for (int cell = 0; cell < pools->cell_count; cell++) {
         rspn_span members = rspn_cell_members(pools, cell);

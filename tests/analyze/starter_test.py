@@ -21,9 +21,10 @@ class Starters(Case):
         self.assertIn("meta-24k", [each["name"] for each in listed["presets"]])
 
     def test_one_kind(self):
-        self.assertEqual(set(self.ask("list", "GPUs")), {"schema", "gpus", "assumptions", "findings"})
+        self.assertEqual(set(self.ask("list", "GPUs")),
+                         {"schema", "gpus", "assumptions", "findings"})
         self.assertTrue(self.execute("list", "gpus", "-o", "csv")[0].startswith("name,bf16_flops"))
-        self.assertIn("\nmodels,llama3-8b\n", self.execute("list", "-o", "csv")[0].replace("\r", ""))
+        self.assertIn("\nmodels,llama3-8b\n", self.execute("list", "-o", "csv")[0])
         self.assertIn("did you mean `gpus`", self.refusal("list", "gpu"))
 
     def test_starters_run_as_they_are_and_with_every_line_in_use(self):
