@@ -58,7 +58,6 @@ static bool choose_color(invocation *call, rspn_error *err)
     enum { AUTO, ALWAYS, NEVER };
     static const char *const choices[] = {"auto", "always", "never"};
     const char *refused = getenv("NO_COLOR");
-
     int when = AUTO;
     bool done = flag_choice(call, FLAG_COLOR, choices, COUNT(choices), &when, err);
     call->color = when == ALWAYS ||

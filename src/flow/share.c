@@ -5,7 +5,7 @@
  * moves its level until it is full, takes the guests that are then too fast, and lets go of streams
  * that reach their caps. That changes the load of other links, which do the same in their turn. The
  * lowest level is right once its link has had a turn, and then the next lowest, so this ends in any
- * order (Charny, Clark and Jain, "Congestion control with explicit rate indication", 1995). Taking
+ * order, as explicit-rate congestion control does. Taking
  * the lowest first, as progressive filling does, gives most links one turn. */
 #include "flow/share.h"
 

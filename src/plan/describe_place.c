@@ -4,9 +4,8 @@
 
 #include "base/buffer.h"
 #include "base/numeric.h"
-#include "cluster/hierarchy.h"
 #include "cluster/names.h"
-#include "plan/scenario.h"
+#include "plan/range.h"
 
 const char *const rspn_launcher_names[] = {"srun", "mpirun", "torchrun", NULL};
 
@@ -80,24 +79,22 @@ bool rspn_describe_trial(const rspn_answer *answer, rspn_value *map, const rspn_
     return true;
 }
 
+static bool time_placed(rspn_arena *arena, const rspn_graph *graph, const void *context,
+                        double *step_s, rspn_error *err)
+{
+    rspn_site site = rspn_site_make(arena, graph);
+    rspn_placing varied = *(const rspn_placing *)context;
+    varied.site = &site;
+    rspn_trial trial = rspn_trial_make(arena, &varied, varied.job.nodes);
+    bool done = rspn_trial_run(arena, &varied, &trial, err);
+    *step_s = trial.step_s;
+    return done;
+}
+
 bool rspn_describe_trial_range(const rspn_answer *answer, const rspn_placing *placing,
                                rspn_ints nodes, rspn_error *err)
 {
-    const char *settings[2];
-    if (!rspn_oversubscription_range(answer->scratch, placing->site->graph->spec, settings))
-        return true;
-    rspn_value *range = rspn_add(answer->arena, answer->root, "step_range_s", RSPN_MAP);
-    for (int worst = 0; worst < 2; worst++) {
-        const rspn_graph *graph = placing->site->graph;
-        if (!rspn_graph_vary(answer->scratch, &settings[worst], 1, &graph, err))
-            return false;
-        rspn_site site = rspn_site_make(answer->scratch, graph);
-        rspn_placing varied = *placing;
-        varied.site = &site;
-        rspn_trial trial = rspn_trial_make(answer->scratch, &varied, nodes);
-        if (!rspn_trial_run(answer->scratch, &varied, &trial, err))
-            return false;
-        rspn_add_number(answer->arena, range, worst ? "worst" : "best", trial.step_s);
-    }
-    return true;
+    rspn_placing placed = *placing;
+    placed.job.nodes = nodes;
+    return rspn_add_range(answer, placing->site->graph, time_placed, &placed, answer->root, err);
 }

@@ -3,7 +3,7 @@
  * clocks. So it is rehearsed once, and becomes one task: a *stride*. Lanes that are alike share the
  * shortened program. */
 #include "base/numeric.h"
-#include "step/world.h"
+#include "step/tasks.h"
 
 typedef struct {
     rspn_world *world;

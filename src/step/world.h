@@ -108,10 +108,6 @@ void rspn_world_make_streams(const rspn_world *world);
 /* Gives the lanes that are not recorded programs with strides. */
 void rspn_world_shorten(rspn_world *world);
 
-/* What tasks on private queues would add to the lane's clocks. */
-rspn_moment rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
-                                const rspn_task *tasks, int count);
-
 /* Fills in the jobs' clocks and the queues' totals. */
 void rspn_world_run(rspn_world *world);
 

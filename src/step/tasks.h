@@ -1,0 +1,32 @@
+/* Lanes doing their tasks, and the queues on which they meet. */
+#ifndef RSPN_STEP_TASKS_H
+#define RSPN_STEP_TASKS_H
+
+#include "base/watch.h"
+#include "step/world.h"
+
+typedef struct {
+    rspn_world *world;
+    rspn_runner *runner; /* a tag is a queue, or a job counted on from the last queue */
+    int first_ready;     /* a lane, or RSPN_NONE */
+    rspn_watched_loop *passes;
+    int jobs_short; /* of the steps that they must finish */
+} rspn_execution;
+
+static inline int rspn_steps_wanted(const rspn_world *world, int job)
+{
+    return world->jobs.items[job].shares_links ? world->options.steps : 1;
+}
+
+/* Each makes lanes ready. */
+void rspn_start_step(rspn_execution *run, int index, double now_s);
+void rspn_end_transfer(rspn_execution *run, rspn_completion done);
+
+/* Until none is ready. */
+void rspn_advance_lanes(rspn_execution *run);
+
+/* What tasks on private queues would add to the lane's clocks. */
+rspn_moment rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
+                                const rspn_task *tasks, int count);
+
+#endif
