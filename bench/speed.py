@@ -66,9 +66,10 @@ def irregular(bench: Bench) -> None:
     dense, experts, wide = bench.time("dense-16k", "experts-16k", "wide-experts-16k")
     bench.at_most("experts over dense", max(experts.cpu_s, wide.cpu_s) / dense.cpu_s, 10)
     bench.time("scattered-131k", "experts-damaged-16k", "crowd", "crowd-scattered",
-               "damaged-adaptive-16k", "damaged-adaptive-131k --even-faults", rounds=1)
-    exact, evened = bench.time("uplinks-32k", "uplinks-32k --even-faults", rounds=1)
-    print(f"  difference: {gap(evened, exact):.2g}")
+               "damaged-adaptive-16k", rounds=1)
+    for name in ("damaged-adaptive-131k", "uplinks-32k"):
+        exact, evened = bench.time(name, f"{name} --even-faults", rounds=1)
+        print(f"  difference: {gap(evened, exact):.2g}")
 
 
 def folding(bench: Bench) -> None:

@@ -85,7 +85,7 @@ void rspn_record_transfer(const rspn_world *world, const rspn_lane_state *state,
 static const char *block_name(rspn_arena *arena, const rspn_lane_state *state)
 {
     static const char *const directions[] = {"forward", "backward", "weights"};
-    const rspn_program *program = state->lane->program;
+    const rspn_program *program = state->program;
     rspn_pass pass = state->position.pass;
     if (state->position.block == &program->opening)
         return "step";

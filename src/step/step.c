@@ -165,10 +165,11 @@ bool rspn_step_run(rspn_arena *arena, const rspn_graph *graph, const rspn_lanes 
         rspn_world_fold(&world);
     enrol_lanes(&world);
     out->lanes_run = world.lanes.count;
+    rspn_world_shorten(&world);
     if (options.timeline)
         out->timeline = rspn_world_record(&world);
     rspn_world_make_streams(&world);
-    rspn_world_shorten(&world);
+
     rspn_world_run(&world);
     for (int i = 0; i < world.jobs.count; i++) {
         break_down(&world, &world.jobs.items[i]);

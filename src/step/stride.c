@@ -102,8 +102,9 @@ static void add_stride(rspn_world *world, const rspn_lane_state *state, rspn_blo
         return;
     }
     RSPN_PUSH(world->arena, *to, (rspn_task){.kind = RSPN_STRIDE, .message = world->strides.count});
-    rspn_moment spent = rspn_world_rehearse(world, state, from->items + first, end - first);
-    RSPN_PUSH(world->arena, world->strides, spent);
+    rspn_stride stride = {.tasks = from->items + first, .count = end - first};
+    stride.spent = rspn_world_rehearse(world, state, stride.tasks, stride.count).now;
+    RSPN_PUSH(world->arena, world->strides, stride);
 }
 
 static rspn_block shorten_block(const shortening *work, const rspn_lane_state *state,
@@ -148,8 +149,7 @@ void rspn_world_shorten(rspn_world *world)
     shortening work = {.world = world, .scratch = rspn_arena_child(world->arena)};
     for (int i = 0; i < world->lanes.count; i++) {
         rspn_lane_state *state = &world->lanes.items[i];
-        if (state->recording != NULL)
-            continue;
+
         int index = rspn_map_intern(work.scratch, &work.program_index,
                                     find_private_queues(&work, state), work.programs.count);
         if (index == work.programs.count)

@@ -132,6 +132,16 @@ static bool await(rspn_execution *run, rspn_lane_state *state, int index)
     return true;
 }
 
+/* A recorded lane strides like any other, so that a timeline changes no bit of the step. */
+static void take_stride(rspn_world *world, rspn_lane_state *state, const rspn_stride *stride)
+{
+    if (state->recording != NULL)
+        state->pass_start_s =
+            rspn_world_rehearse(world, state, stride->tasks, stride->count).pass_start_s;
+    for (int clock = 0; clock < RSPN_CLOCKS; clock++)
+        state->now.at_s[clock] += stride->spent.at_s[clock];
+}
+
 static bool perform(rspn_execution *run, rspn_lane_state *state, const rspn_task *task)
 {
     switch (task->kind) {
@@ -141,8 +151,7 @@ static bool perform(rspn_execution *run, rspn_lane_state *state, const rspn_task
         spend(&state->now, task->duration_s * state->slowdown);
         return true;
     case RSPN_STRIDE:
-        for (int clock = 0; clock < RSPN_CLOCKS; clock++)
-            state->now.at_s[clock] += run->world->strides.items[task->message].at_s[clock];
+        take_stride(run->world, state, &run->world->strides.items[task->message]);
         return true;
     case RSPN_POST:
         post(run, state, task);
@@ -164,8 +173,8 @@ static void rewind_queue(rspn_queue *queue, rspn_moment start)
     queue->free_from = start;
 }
 
-rspn_moment rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
-                                const rspn_task *tasks, int count)
+rspn_lane_state rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
+                                    const rspn_task *tasks, int count)
 {
     rspn_execution run = {.world = world, .first_ready = RSPN_NONE};
     rspn_lane_state stand_in = *state;
@@ -178,7 +187,7 @@ rspn_moment rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
         port->posted = port->waited = 0;
         rewind_queue(&world->queues.items[port->queue], state->now);
     }
-    return stand_in.now;
+    return stand_in;
 }
 
 static void advance(rspn_execution *run, rspn_lane_state *state)

@@ -25,8 +25,8 @@ void rspn_end_transfer(rspn_execution *run, rspn_completion done);
 /* Until none is ready. */
 void rspn_advance_lanes(rspn_execution *run);
 
-/* What tasks on private queues would add to the lane's clocks. */
-rspn_moment rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
-                                const rspn_task *tasks, int count);
+/* The lane as it would be after these tasks on its private queues. They are recorded if it is. */
+rspn_lane_state rspn_world_rehearse(rspn_world *world, const rspn_lane_state *state,
+                                    const rspn_task *tasks, int count);
 
 #endif

@@ -72,6 +72,12 @@ typedef struct {
 } rspn_lane_state;
 
 typedef struct {
+    rspn_moment spent;      /* what it adds to a lane's clocks */
+    const rspn_task *tasks; /* that it stands for */
+    int count;
+} rspn_stride;
+
+typedef struct {
     rspn_range lanes, queues;
     bool shares_links;
     double grain_s; /* delays are whole multiples of this; 0 if they are not rounded */
@@ -88,8 +94,8 @@ typedef struct {
     RSPN_VEC(rspn_job_state) jobs;
     RSPN_VEC(rspn_lane_state) lanes; /* job by job */
     RSPN_VEC(rspn_queue) queues;
-    RSPN_VEC(rspn_moment) strides; /* what each adds to a lane's clocks */
-    rspn_pruned resources;         /* the engine's; with no origins, they are the ledger's */
+    RSPN_VEC(rspn_stride) strides;
+    rspn_pruned resources; /* the engine's; with no origins, they are the ledger's */
 } rspn_world;
 
 /* Routes every message, and finds which can meet other traffic. */
@@ -105,7 +111,7 @@ void rspn_world_fold(rspn_world *world);
 /* For the queues that will run. */
 void rspn_world_make_streams(const rspn_world *world);
 
-/* Gives the lanes that are not recorded programs with strides. */
+/* Gives the lanes programs with strides. None is recorded yet. */
 void rspn_world_shorten(rspn_world *world);
 
 /* Fills in the jobs' clocks and the queues' totals. */

@@ -18,6 +18,7 @@ from traces import Job, Run
 LAYOUTS = [(1, 1, 8), (2, 1, 4), (2, 2, 2), (1, 4, 2), (4, 1, 3)]  # tp, pp, dp
 LEAST_SLOWDOWN = 1.1
 QUICK_JOBS = 3  # the third layout has every kind of group
+FRESH_SEED = 1000  # the manual's figures come from seeds that nothing was tuned on
 
 
 @dataclass
@@ -109,7 +110,7 @@ def main(jobs: int, kinds: tuple[str, ...]) -> int:
     failed = False
     for name in {**FAULTS, **HEALTHY}:
         right = misled = 0
-        for seed in range(jobs):
+        for seed in range(jobs) if jobs == QUICK_JOBS else range(FRESH_SEED, FRESH_SEED + jobs):
             planted, result = trial(name, seed, kinds[seed % len(kinds)])
             parts_s = sum(part["change_s"] for part in result["parts"])
             assert abs(parts_s - result["change_s"]) < 1e-9

@@ -116,6 +116,8 @@ TEST(random_steps_add_up_and_the_short_cuts_change_nothing)
         assert_near(plain.jobs[0].network_busy_s, time.network_busy_s, 1e-6);
         assert_near(run(arena, cluster, &job, (rspn_step_options){.unfolded = true}).jobs[0].step_s,
                     time.step_s, 1e-9);
+        assert_near(run(arena, cluster, &job, (rspn_step_options){.timeline = true}).jobs[0].step_s,
+                    time.step_s, 0);
         folded += quick.lanes_run < plain.lanes_run;
     }
     assert_between(folded, 15, 60);
