@@ -1,3 +1,6 @@
+/* For pipe2: a program that another thread starts must never inherit these pipes. */
+#define _GNU_SOURCE /* NOLINT */
+
 #include "scheduler/program.h"
 
 #include <errno.h>
@@ -14,8 +17,6 @@
 #include "base/buffer.h"
 #include "base/label.h"
 #include "base/source.h"
-
-extern char **environ;
 
 enum { OUT, ERRORS, STREAMS };
 
@@ -78,8 +79,7 @@ static int start(rspn_arena *arena, rspn_command command, child *it)
     char **arguments = as_list(arena, command.arguments, NULL);
     char **variables = as_list(arena, command.variables, environ);
     for (int i = 0; i < STREAMS; i++)
-        if (pipe(it->pipes[i]) != 0 || fcntl(it->pipes[i][0], F_SETFD, FD_CLOEXEC) != 0 ||
-            fcntl(it->pipes[i][1], F_SETFD, FD_CLOEXEC) != 0)
+        if (pipe2(it->pipes[i], O_CLOEXEC) != 0)
             return errno;
     posix_spawn_file_actions_t actions;
     int fault = posix_spawn_file_actions_init(&actions);
