@@ -53,7 +53,7 @@ typedef struct {
 
 #define RSPN_DESIGN_OPTIONS_INIT                                                                   \
     {                                                                                              \
-        .size = sizeof(rspn_design_options), .pick = 1                                             \
+        sizeof(rspn_design_options), 0, NULL, NULL, NULL, NULL, NULL, NULL, 1, NULL, 0, NULL       \
     }
 
 /* The fabrics that keep the limits, best first, for nodes like the first of `base`, with its

@@ -1,4 +1,4 @@
-/* The answer to any question: a tree with the fields of the command's JSON (docs/results.md). */
+/* The answer to any question: a tree with the fields of the command's JSON (docs/commands.md). */
 #ifndef RAILSPINE_RESULT_H
 #define RAILSPINE_RESULT_H
 

@@ -1,0 +1,6 @@
+#include <railspine/version.h>
+
+const char *rspn_version(void)
+{
+    return RSPN_VERSION;
+}
