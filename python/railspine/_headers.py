@@ -1,0 +1,153 @@
+"""include/railspine/, for ctypes. tests/library/binding_test.py has the compiler compare them."""
+
+from __future__ import annotations
+
+import ctypes
+
+from ._types import (FLAG, INT, MAYBE_TEXT, REAL, REALS, SEED, SIZE, TEXT, TEXTS, Struct, Type,
+                     array, choice, optional)
+
+
+def _as_it_is(spelling: str, ctype: object = ctypes.c_void_p) -> Type:
+    return Type(spelling, ctype, lambda value: value)
+
+
+def _handle(name: str) -> Type:
+    """A source is loaded for the call. The pointer keeps its handle alive."""
+
+    def convert(value: object) -> ctypes.c_void_p:
+        from . import _handles  # which needs this module first
+
+        owner = getattr(_handles, name).of(value)._handle
+        address = ctypes.c_void_p(owner._as_parameter_.value)
+        setattr(address, "owner", owner)
+        return address
+
+    return Type(f"const rspn_{name.lower()} *", ctypes.c_void_p, convert)
+
+
+def _chars(count: int) -> Type:
+    return _as_it_is("char *", ctypes.c_char * count)
+
+
+def _options(name: str, /, **fields: Type | tuple[Type, object]) -> Struct:
+    return Struct(f"rspn_{name}_options", size=SIZE, **fields)
+
+
+STATUSES = ("ok", "input", "memory", "system", "stopped")
+STATUS = choice("rspn_status", *STATUSES)
+FORMAT = choice("rspn_format", "table", "json", "csv", "trace", "html")
+SCALING = choice("rspn_scaling", "none", "strong", "weak")
+
+CLUSTER = _handle("Cluster")
+JOB = _handle("Job")
+JOBS = array("const rspn_job *const *", JOB)
+RESULT = _as_it_is("const rspn_result *")
+WATCHER = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_char_p, ctypes.c_double, ctypes.c_double,
+                           ctypes.c_void_p)
+
+ERROR = Struct("rspn_error", status=STATUS, code=_chars(48), message=_chars(512), help=_chars(512),
+               file=_chars(512), line=INT, column=INT, excerpt=_chars(160))
+CONDUCT = Struct("rspn_conduct", size=SIZE, threads=INT,
+                 watcher=_as_it_is("rspn_watcher *", WATCHER), context=_as_it_is("void *"),
+                 scalar=FLAG)
+PAGE_INPUT = Struct("rspn_page_input", name=TEXT, text=TEXT)
+SIDE = Struct("rspn_compare_side", name=TEXT, cluster=CLUSTER, jobs=JOBS._replace(counted=False))
+
+LOAD = _options("load", text=MAYBE_TEXT, settings=TEXTS, setting_count=INT)
+RENDER = _options(
+    "render", format=FORMAT, no_headers=FLAG, arguments=TEXTS, argument_count=INT,
+    inputs=array("const rspn_page_input *", Type("", PAGE_INPUT.ctype, PAGE_INPUT.fill)),
+    input_count=INT)
+SIMULATE = _options("simulate", seed=SEED, exact=FLAG, no_advice=FLAG, steps=(INT, 16),
+                    seeds=(INT, 1), timeline=FLAG, no_fold=FLAG)
+TUNE = _options("tune", seed=SEED, keep=MAYBE_TEXT, top=(INT, 5), simulations=INT, unpruned=FLAG)
+COLLECTIVE = _options(
+    "collective", seed=SEED, exact=FLAG, algorithm=MAYBE_TEXT, protocol=MAYBE_TEXT,
+    nodelist=MAYBE_TEXT, exclude=MAYBE_TEXT, nodes=INT, gpus_per_node=INT, gpus=INT,
+    gpus_per_process=INT)
+ESTIMATE = _options("estimate", seed=SEED, node=MAYBE_TEXT)
+FLOWS = _options("flows", seed=SEED, text=MAYBE_TEXT, ideal=FLAG, paths=FLAG, stats=FLAG)
+FAILURE = _options("failure", job=optional(JOB), seed=SEED)
+DESIGN = _options(
+    "design", gpus=INT, kinds=MAYBE_TEXT, switch_ports=MAYBE_TEXT, tiers=MAYBE_TEXT,
+    oversubscription=MAYBE_TEXT, budget=MAYBE_TEXT, power=MAYBE_TEXT, pick=(INT, 1),
+    job=optional(JOB), seed=SEED, networks=MAYBE_TEXT)
+COMPARE = _options("compare", seed=SEED)
+SWEEP = _options(
+    "sweep", settings=TEXTS, setting_count=INT, variations=TEXTS, variation_count=INT,
+    scaling=SCALING, step_nodes=INT, most_nodes=INT, seed=SEED, task_cpus=INT, folder=MAYBE_TEXT,
+    merge=FLAG, shard=INT, shards=INT)
+PLACE = _options(
+    "place", seed=SEED, policy=MAYBE_TEXT, baseline=MAYBE_TEXT, nodes=INT, free=MAYBE_TEXT,
+    exclude=MAYBE_TEXT, running=MAYBE_TEXT, launcher=MAYBE_TEXT, order_all=FLAG,
+    partition=MAYBE_TEXT, name_space=MAYBE_TEXT, timeout_s=(REAL, 30), dry_run=FLAG)
+PROFILE = _options("profile", seed=SEED, op=MAYBE_TEXT, algorithm=MAYBE_TEXT, protocol=MAYBE_TEXT,
+                   settings=TEXTS, setting_count=INT)
+IMPORT = _options(
+    "import", merge=FLAG, local=FLAG, node_type=MAYBE_TEXT, host_map=MAYBE_TEXT,
+    nodelist=MAYBE_TEXT, exclude=MAYBE_TEXT, settings=TEXTS, setting_count=INT)
+CHECK = _options("check", merging=IMPORT.pointer, against=MAYBE_TEXT, job=optional(JOB), seed=SEED)
+
+# The calls that can fail: what each makes, if anything, and its inputs. In C a list is followed by
+# its count, and the inputs by the output and the error.
+CALLS: dict[str, tuple[str | None, list[Type]]] = {
+    "rspn_calibrate": ("rspn_result", [CLUSTER, TEXTS, PROFILE.pointer]),
+    "rspn_calibrate_step": ("rspn_result", [CLUSTER, JOB, TEXT, PROFILE.pointer]),
+    "rspn_check": ("rspn_result", [TEXTS, CHECK.pointer]),
+    "rspn_cluster_bill": ("rspn_result", [CLUSTER]),
+    "rspn_cluster_domains": ("rspn_result", [CLUSTER, MAYBE_TEXT]),
+    "rspn_cluster_export": ("rspn_output", [CLUSTER, TEXT]),
+    "rspn_cluster_failures": ("rspn_result", [CLUSTER, FAILURE.pointer]),
+    "rspn_cluster_inspect": ("rspn_result", [CLUSTER]),
+    "rspn_cluster_load": ("rspn_cluster", [TEXT, LOAD.pointer]),
+    "rspn_collective": ("rspn_result", [CLUSTER, TEXT, REALS, COLLECTIVE.pointer]),
+    "rspn_compare": ("rspn_result", [SIDE.pointer, SIDE.pointer, INT, COMPARE.pointer]),
+    "rspn_conduct_set": (None, [optional(CONDUCT.pointer)]),
+    "rspn_design": ("rspn_result", [CLUSTER, DESIGN.pointer]),
+    "rspn_estimate": ("rspn_result", [CLUSTER, TEXT, REAL, ESTIMATE.pointer]),
+    "rspn_flows": ("rspn_result", [CLUSTER, TEXT, FLOWS.pointer]),
+    "rspn_import": ("rspn_result", [TEXTS, IMPORT.pointer]),
+    "rspn_job_load": ("rspn_job", [TEXT, LOAD.pointer]),
+    "rspn_place_in_kubernetes": ("rspn_result", [CLUSTER, optional(JOB), PLACE.pointer]),
+    "rspn_place_in_slurm": ("rspn_result", [CLUSTER, JOBS, PLACE.pointer]),
+    "rspn_place_job": ("rspn_result", [CLUSTER, JOBS, PLACE.pointer]),
+    "rspn_profile": ("rspn_result", [optional(CLUSTER), TEXTS, PROFILE.pointer]),
+    "rspn_profile_slowdown": ("rspn_result", [TEXT, TEXT]),
+    "rspn_replay_queue": ("rspn_result", [CLUSTER, TEXT, PLACE.pointer]),
+    "rspn_result_render": ("rspn_output", [RESULT, RENDER.pointer]),
+    "rspn_simulate": ("rspn_result", [CLUSTER, JOBS, SIMULATE.pointer]),
+    "rspn_simulate_trace": ("rspn_result", [CLUSTER, TEXT, optional(CLUSTER), SIMULATE.pointer]),
+    "rspn_size_parse": ("double", [TEXT, TEXT]),
+    "rspn_submit_to_slurm": ("rspn_result", [CLUSTER, JOBS, TEXTS, PLACE.pointer]),
+    "rspn_sweep": ("rspn_result", [TEXT, TEXT, SWEEP.pointer]),
+    "rspn_sweep_script": ("rspn_output", [TEXT, TEXT, SWEEP.pointer, TEXT, TEXT]),
+    "rspn_text_save": (None, [TEXT, TEXT]),
+    "rspn_tune": ("rspn_result", [CLUSTER, JOB, TUNE.pointer]),
+}
+
+# The others: what each returns, and its inputs.
+VOID = _as_it_is("void", None)
+PLAIN_CALLS: dict[str, tuple[Type, list[Type]]] = {
+    "rspn_cluster_free": (VOID, [_as_it_is("rspn_cluster *")]),
+    "rspn_job_free": (VOID, [_as_it_is("rspn_job *")]),
+    "rspn_output_free": (VOID, [_as_it_is("rspn_output *")]),
+    "rspn_output_text": (TEXT, [_as_it_is("const rspn_output *")]),
+    "rspn_result_free": (VOID, [_as_it_is("rspn_result *")]),
+    "rspn_suggest": (TEXT, [TEXT, TEXTS]),
+    "rspn_sweep_forget": (VOID, [TEXT]),
+    "rspn_version": (TEXT, []),
+}
+
+
+def prototype(name: str) -> tuple[Type, list[Type]]:
+    """The type that the function returns, and those of all its parameters."""
+    if name in PLAIN_CALLS:
+        returned, inputs = PLAIN_CALLS[name]
+        outputs = []
+    else:
+        made, inputs = CALLS[name]
+        returned = STATUS
+        outputs = [_as_it_is("double *" if made == "double" else f"{made} **")] if made else []
+        outputs.append(_as_it_is("rspn_error *"))
+    return returned, [each for of in inputs for each in [of, INT][: 1 + of.counted]] + outputs

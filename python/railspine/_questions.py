@@ -1,0 +1,229 @@
+"""A function for each call. Keywords are the fields of its options, which its header explains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, Optional, Union
+
+from ._handles import AnyCluster, AnyJob, Cluster, Path
+from ._library import call, plain_call
+from ._running import Result, ask, write
+from ._types import listed
+
+__all__ = [
+    "calibrate", "calibrate_step", "check", "cluster_bill", "cluster_domains", "cluster_export",
+    "cluster_failures", "cluster_inspect", "collective", "compare", "design", "estimate", "flows",
+    "import_", "place_in_kubernetes", "place_in_slurm", "place_job", "profile", "profile_slowdown",
+    "replay_queue", "simulate", "simulate_trace", "size_parse", "submit_to_slurm", "suggest",
+    "sweep", "sweep_forget", "sweep_script", "text_save", "tune", "version",
+]
+
+Text = Optional[str]
+Paths = Union[Path, Iterable[Path]]
+Size = Union[float, str]
+Scaling = Literal["none", "strong", "weak"]
+
+
+def simulate(cluster: AnyCluster, *jobs: AnyJob, seed: int = 0, exact: bool = False,
+             no_advice: bool = False, steps: int = 16, seeds: int = 1, timeline: bool = False,
+             no_fold: bool = False) -> Result:
+    """How long is a step, and why? The jobs run side by side."""
+    return ask("rspn_simulate", cluster, jobs, locals())
+
+
+def simulate_trace(cluster: AnyCluster, path: Path, traced_on: AnyCluster | None = None, *,
+                   seed: int = 0, exact: bool = False, timeline: bool = False) -> Result:
+    """How long would the job of these PyTorch profiler traces take on the cluster?"""
+    return ask("rspn_simulate_trace", cluster, path, traced_on, locals())
+
+
+def tune(cluster: AnyCluster, job: AnyJob, *, seed: int = 0, keep: Text = None, top: int = 5,
+         simulations: int = 0, unpruned: bool = False) -> Result:
+    """The fastest layouts that fit."""
+    return ask("rspn_tune", cluster, job, locals())
+
+
+def _bytes(size: Size) -> float:
+    return size_parse(size) if isinstance(size, str) else size
+
+
+def collective(cluster: AnyCluster, op: str, sizes_bytes: Size | Iterable[Size], *, seed: int = 0,
+               exact: bool = False, algorithm: Text = None, protocol: Text = None,
+               nodelist: Text = None, exclude: Text = None, nodes: int = 0, gpus_per_node: int = 0,
+               gpus: int = 0, gpus_per_process: int = 0) -> Result:
+    """What should nccl-tests show? A size is a number, or text such as "4G"."""
+    return ask("rspn_collective", cluster, op, map(_bytes, listed(sizes_bytes)), locals())
+
+
+def estimate(cluster: AnyCluster, op: str, size_bytes: Size, *, seed: int = 0,
+             node: Text = None) -> Result:
+    """The whiteboard formula for a collective, beside the simulated time."""
+    return ask("rspn_estimate", cluster, op, _bytes(size_bytes), locals())
+
+
+def flows(cluster: AnyCluster, path: Path, *, seed: int = 0, text: Text = None, ideal: bool = False,
+          paths: bool = False, stats: bool = False) -> Result:
+    """When does each transfer of a CSV file end? With `text`, the path only names it."""
+    return ask("rspn_flows", cluster, path, locals())
+
+
+def cluster_inspect(cluster: AnyCluster) -> Result:
+    """Counts, ports, oversubscription, bisection, hops, cost and power."""
+    return ask("rspn_cluster_inspect", cluster)
+
+
+def cluster_bill(cluster: AnyCluster) -> Result:
+    """The bill of materials."""
+    return ask("rspn_cluster_bill", cluster)
+
+
+def cluster_domains(cluster: AnyCluster, nodelist: Text = None) -> Result:
+    """Each NIC with its NVLink domain, GPU, rail and leaves."""
+    return ask("rspn_cluster_domains", cluster, nodelist)
+
+
+def cluster_failures(cluster: AnyCluster, *, job: AnyJob | None = None, seed: int = 0) -> Result:
+    """The kinds of single failure, worst first."""
+    return ask("rspn_cluster_failures", cluster, locals())
+
+
+def cluster_export(cluster: AnyCluster, format: str) -> str:
+    """The cluster in a format of `railspine export --to`."""
+    return write("rspn_cluster_export", cluster, format)
+
+
+def design(base: AnyCluster, *, gpus: int = 0, kinds: Text = None, switch_ports: Text = None,
+           tiers: Text = None, oversubscription: Text = None, budget: Text = None,
+           power: Text = None, pick: int = 1, job: AnyJob | None = None, seed: int = 0,
+           networks: Text = None) -> Result:
+    """The fabrics that keep these limits, for nodes like the first of `base`."""
+    return ask("rspn_design", base, locals())
+
+
+def compare(a: tuple[str, AnyCluster, Sequence[AnyJob]],
+            b: tuple[str, AnyCluster, Sequence[AnyJob]], *, seed: int = 0) -> Result:
+    """Each side is a name, a cluster and a list of jobs, which are compared in pairs."""
+    jobs = [listed(a[2]), listed(b[2])]
+    if len(jobs[0]) != len(jobs[1]):
+        raise ValueError("the sides must have as many jobs")
+    # The library knows a cluster that the sides share by its address.
+    first = {"name": a[0], "cluster": Cluster.of(a[1]), "jobs": jobs[0]}
+    second = {"name": b[0], "cluster": first["cluster"] if a[1] == b[1] else b[1], "jobs": jobs[1]}
+    return ask("rspn_compare", first, second, len(jobs[0]), locals())
+
+
+def sweep(cluster: Path, job: Path, *, settings: Sequence[str] = (), variations: Sequence[str] = (),
+          scaling: Scaling = "none", step_nodes: int = 0, most_nodes: int = 0, seed: int = 0,
+          folder: Path | None = None, merge: bool = False, shard: int = 0,
+          shards: int = 0) -> Result:
+    """Simulates every combination of variations such as "job.parallel.tp=2,4,8".
+
+    Each point is loaded anew, so the cluster and the job are files or names."""
+    return ask("rspn_sweep", cluster, job, locals())
+
+
+def sweep_script(cluster: Path, job: Path, program: Path, directory: Path, *, folder: Path,
+                 settings: Sequence[str] = (), variations: Sequence[str] = (),
+                 scaling: Scaling = "none", step_nodes: int = 0, most_nodes: int = 0, seed: int = 0,
+                 task_cpus: int = 0, shards: int = 0) -> str:
+    """A batch script that runs the sweep as a Slurm job array."""
+    return write("rspn_sweep_script", cluster, job, locals(), program, directory)
+
+
+def sweep_forget(folder: Path) -> None:
+    """Removes a sweep's points, and then the folder if nothing else is in it."""
+    plain_call("rspn_sweep_forget", folder)
+
+
+def place_job(cluster: AnyCluster, *jobs: AnyJob, seed: int = 0, policy: Text = None,
+              baseline: Text = None, nodes: int = 0, free: Text = None, exclude: Text = None,
+              running: Text = None, launcher: Text = None, order_all: bool = False) -> Result:
+    """Which nodes, in which order? Jobs that name their `nodes` are running already."""
+    return ask("rspn_place_job", cluster, jobs, locals())
+
+
+def place_in_slurm(cluster: AnyCluster, *jobs: AnyJob, seed: int = 0, policy: Text = None,
+                   baseline: Text = None, nodes: int = 0, free: Text = None, exclude: Text = None,
+                   running: Text = None, partition: Text = None, timeout_s: float = 30) -> Result:
+    """The same, with the free nodes and the running jobs that Slurm has."""
+    return ask("rspn_place_in_slurm", cluster, jobs, locals())
+
+
+def submit_to_slurm(cluster: AnyCluster, jobs: Sequence[AnyJob], arguments: Sequence[str], *,
+                    seed: int = 0, policy: Text = None, baseline: Text = None, nodes: int = 0,
+                    free: Text = None, exclude: Text = None, running: Text = None,
+                    partition: Text = None, timeout_s: float = 30, dry_run: bool = False) -> Result:
+    """Places the job, and runs sbatch with these arguments on the chosen nodes."""
+    return ask("rspn_submit_to_slurm", cluster, jobs, arguments, locals())
+
+
+def place_in_kubernetes(cluster: AnyCluster, job: AnyJob | None = None, *, seed: int = 0,
+                        policy: Text = None, baseline: Text = None, free: Text = None,
+                        exclude: Text = None, running: Text = None, name_space: Text = None,
+                        timeout_s: float = 30, dry_run: bool = False) -> Result:
+    """Places every gang of gated pods that is complete and has room, once."""
+    return ask("rspn_place_in_kubernetes", cluster, job, locals())
+
+
+def replay_queue(cluster: AnyCluster, path: Path, *, seed: int = 0, policy: Text = None,
+                 free: Text = None, exclude: Text = None) -> Result:
+    """What does each placement policy do to this history of jobs?"""
+    return ask("rspn_replay_queue", cluster, path, locals())
+
+
+def profile(cluster: AnyCluster | None, paths: Paths, *, seed: int = 0, op: Text = None,
+            algorithm: Text = None, protocol: Text = None, settings: Sequence[str] = ()) -> Result:
+    """Are these measurements good, and if not, why? With no cluster, it is inferred."""
+    return ask("rspn_profile", cluster, paths, locals())
+
+
+def profile_slowdown(now: Path, before: Path) -> Result:
+    """Why did the job of these traces get slower?"""
+    return ask("rspn_profile_slowdown", now, before)
+
+
+def calibrate(cluster: AnyCluster, paths: Paths, *, seed: int = 0, op: Text = None,
+              algorithm: Text = None, protocol: Text = None) -> Result:
+    """Fits the cluster's constants to its nccl-tests runs."""
+    return ask("rspn_calibrate", cluster, paths, locals())
+
+
+def calibrate_step(cluster: AnyCluster, job: AnyJob, step_time: str, *, seed: int = 0) -> Result:
+    """Fits the speed of the GPUs to one measured step, such as "4.2s"."""
+    return ask("rspn_calibrate_step", cluster, job, step_time, locals())
+
+
+def import_(paths: Paths, *, merge: bool = False, local: bool = False, node_type: Text = None,
+            host_map: Path | None = None, nodelist: Text = None, exclude: Text = None,
+            settings: Sequence[str] = ()) -> Result:
+    """What do these captures say? With `merge`, the result's "cluster" is a cluster file."""
+    return ask("rspn_import", paths, locals())
+
+
+def check(paths: Paths, *, against: Path | None = None, job: AnyJob | None = None, seed: int = 0,
+          local: bool = False, node_type: Text = None, host_map: Path | None = None,
+          nodelist: Text = None, exclude: Text = None, settings: Sequence[str] = ()) -> Result:
+    """What is wrong with these captures or this cluster, and what does it cost the job?"""
+    options = dict(locals())
+    return ask("rspn_check", paths, {**options, "merging": options})
+
+
+def size_parse(text: str, what: str = "the size") -> float:
+    """Bytes, from "4096M" or "25GB"."""
+    return float(call("rspn_size_parse", text, what))
+
+
+def suggest(word: str, words: Iterable[str]) -> str | None:
+    """The likeliest of the words that a mistyped one stands for."""
+    nearest: str | None = plain_call("rspn_suggest", word, words)
+    return nearest
+
+
+def text_save(text: str, path: Path) -> None:
+    """Writes the file whole or not at all."""
+    call("rspn_text_save", text, path)
+
+
+def version() -> str:
+    """Of the shared library."""
+    return str(plain_call("rspn_version"))

@@ -1,0 +1,134 @@
+"""Runs a call so that it can be watched and interrupted, and turns its result into a value."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Literal, Optional
+
+from ._headers import CALLS, WATCHER
+from ._library import arguments_of, call, call_with, decoded
+
+if TYPE_CHECKING:
+    from typing import ParamSpec
+
+    Inputs = ParamSpec("Inputs")
+
+Result = dict[str, Any]
+Watcher = Callable[[str, float, float], object]
+Format = Literal["table", "json", "csv", "trace", "html"]
+
+PAUSE_S = 0.05
+
+_conduct: ContextVar[Mapping[str, Any]] = ContextVar("conduct", default={"watcher": None})
+_rendering: ContextVar[Optional[Mapping[str, Any]]] = ContextVar("rendering", default=None)
+
+
+@contextlib.contextmanager
+def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    before = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(before)
+
+
+def conduct(*, threads: int = 0, watcher: Watcher | None = None,
+            scalar: bool = False) -> contextlib.AbstractContextManager[None]:
+    """Within this `with`, calls use at most so many threads (0: all cores).
+
+    A long call tells watcher(things, done, total) how far it is, and stops if that raises."""
+    return _setting(_conduct, dict(locals()))
+
+
+def rendered(question: Callable[Inputs, Result], format: Format = "table", *,
+             no_headers: bool = False, arguments: Sequence[str] = (),
+             inputs: Sequence[Mapping[str, str]] = ()) -> Callable[Inputs, str]:
+    """The same call, giving text: rendered(simulate, "html")(cluster, job, timeline=True).
+
+    A page quotes the arguments, and the inputs, which each have a name and a text."""
+    options = dict(locals())
+
+    @functools.wraps(question)
+    def ask_for_text(*args: Inputs.args, **kwargs: Inputs.kwargs) -> str:
+        with _setting(_rendering, options):
+            text: object = question(*args, **kwargs)
+        if not isinstance(text, str):
+            raise TypeError(f"{question!r} gives no result to render")
+        return text
+
+    return ask_for_text
+
+
+class _Run(threading.Thread):
+    """Python handles signals on its main thread, and ctypes drops what a callback raises. So the
+    call runs on this thread, while the caller waits where Ctrl-C can reach it."""
+
+    def __init__(self, work: Callable[[], Any], settings: Mapping[str, Any]):
+        super().__init__(name="railspine", daemon=True)
+        self.work = work
+        self.settings = settings
+        self.wanted = True
+        self.progress: tuple[str, float, float] | None = None
+        self.outcome: Any = None
+        self.fault: BaseException | None = None
+        self.ended = threading.Event()
+
+    def hear(self, things: bytes, done: float, total: float, context: object) -> bool:
+        self.progress = (decoded(things), done, total)
+        return self.wanted
+
+    def run(self) -> None:
+        watcher = WATCHER(self.hear)
+        try:
+            call("rspn_conduct_set", {**self.settings, "watcher": watcher})
+            self.outcome = self.work()
+        except BaseException as fault:
+            self.fault = fault
+        call("rspn_conduct_set", None)
+        self.ended.set()
+
+    def result(self) -> Any:
+        try:
+            self.start()
+            while not self.ended.wait(PAUSE_S):
+                if self.settings["watcher"] is not None and self.progress is not None:
+                    with _setting(_conduct, {"watcher": None}), _setting(_rendering, None):
+                        self.settings["watcher"](*self.progress)
+        except BaseException:
+            self.wanted = False
+            if self.ident is not None:
+                self.ended.wait()  # a second Ctrl-C leaves it to end by itself
+            raise
+        if self.fault is not None:
+            raise self.fault.with_traceback(None)
+        return self.outcome
+
+
+def run(name: str, *values: Any) -> Any:
+    """Options are a mapping, such as the caller's locals(), of which the struct's fields count."""
+    arguments = arguments_of(name, *values)
+    rendering = _rendering.get()
+
+    def work() -> Any:
+        made = call_with(name, arguments)
+        if CALLS[name][0] != "rspn_result":
+            return made
+        text = call("rspn_result_render", made, rendering or {"format": "json"})
+        return text if rendering else json.loads(text)
+
+    return _Run(work, _conduct.get()).result()
+
+
+def ask(name: str, *values: Any) -> Result:
+    result: Result = run(name, *values)
+    return result
+
+
+def write(name: str, *values: Any) -> str:
+    text: str = run(name, *values)
+    return text
