@@ -1,0 +1,218 @@
+/* Completion scripts for bash, zsh and fish, from the tables of verbs and flags. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli.h"
+
+#define SHELLS "bash zsh fish"
+
+/* The first row that fits counts. A row without a verb fits any. */
+static const struct {
+    flag which;
+    const char *verb, *words;
+} choices[] = {
+    {FLAG_OP, NULL, "all_reduce all_gather reduce_scatter broadcast reduce alltoall sendrecv"},
+    {FLAG_ALGORITHM, "collective", "ring tree nvls nvls_tree sharp pat hierarchical all"},
+    {FLAG_ALGORITHM, NULL, "ring tree nvls nvls_tree sharp pat hierarchical"},
+    {FLAG_PROTOCOL, NULL, "ll ll128 simple"},
+    {FLAG_KIND, "design", "rail-optimized fat-tree rail-only dragonfly"},
+    {FLAG_SCALE, NULL, "strong weak"},
+    {FLAG_POLICY, NULL, "best slurm-tree first-fit random"},
+    {FLAG_TO, "place", "srun mpirun torchrun"},
+    {FLAG_TO, "export",
+     "yaml json cables dot svg simgrid simai nccl-env nccl-topo nccl-tuner sysctl slurm-tree "
+     "slurm-block slurm-yaml k8s-labels kueue volcano"},
+    {FLAG_OUTPUT, "simulate", "table json csv html trace"},
+    {FLAG_OUTPUT, NULL, "table json csv html"},
+    {FLAG_FAIL_ON, NULL, "warning error"},
+    {FLAG_COLOR, NULL, "auto always never"},
+};
+
+/* A flag of a verb, and what may follow it: one of some words, or a file, or neither. */
+typedef struct {
+    const command *verb;
+    const flag_row *row;
+    const char *words;
+    bool takes_file;
+} offer;
+
+static offer offer_for(const command *verb, flag which)
+{
+    static const char *const never_files[] = {"N",    "SIZE",  "LIST",    "LISTS",     "HOSTLIST",
+                                              "NAME", "TYPE",  "USD",     "KEY=VALUE", "KEY=LIST",
+                                              "TIME", "POWER", "SECONDS", "I/N",       "SHARE"};
+    offer made = {verb, describe_flag(which), NULL, false};
+    for (int i = 0; i < COUNT(choices) && made.words == NULL; i++)
+        if (choices[i].which == which &&
+            (choices[i].verb == NULL || strcmp(choices[i].verb, verb->name) == 0))
+            made.words = choices[i].words;
+    made.takes_file = made.row->value != NULL && made.words == NULL;
+    for (int i = 0; i < COUNT(never_files) && made.takes_file; i++)
+        made.takes_file = strcmp(made.row->value, never_files[i]) != 0;
+    return made;
+}
+
+static void for_each_flag(const command *verb, void (*print)(offer))
+{
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (verb->flags & TAKES(i))
+            print(offer_for(verb, (flag)i));
+}
+
+/* For the inside of single quotes, with a backslash before each of `special`. */
+static void print_quoted(const char *text, const char *special)
+{
+    for (; *text != '\0'; text++) {
+        if (*text == '\'')
+            fputs("'\\''", stdout);
+        else if (*text != '`')
+            printf("%s%c", strchr(special, *text) != NULL ? "\\" : "", *text);
+    }
+}
+
+static void print_bash_name(offer it)
+{
+    printf(" --%s", it.row->name);
+}
+
+static void print_bash_value(offer it)
+{
+    if (it.row->value == NULL)
+        return;
+    printf("        --%s", it.row->name);
+    if (it.row->letter != 0)
+        printf(" | -%c", it.row->letter);
+    if (it.takes_file)
+        puts(") words= ;;");
+    else
+        printf(") words='%s ' ;;\n", it.words != NULL ? it.words : "");
+}
+
+/* Bash parts --flag=value into three words. With no words to offer, it lists files. */
+static void print_bash(const command *const *verbs, int count)
+{
+    puts("_railspine() {\n"
+         "    local typed=$2 before=$3 words=\n"
+         "    [[ $before != = ]] || before=${COMP_WORDS[COMP_CWORD - 2]}\n"
+         "    if ((COMP_CWORD == 1)) || [[ $before == help || $before == --manual ]]; then");
+    fputs("        words='", stdout);
+    for (int i = 0; i < count; i++)
+        printf("%s ", verbs[i]->name);
+    puts("'\n        [[ $typed != -* ]] || words='--help --version --manual --completion'\n"
+         "    fi\n"
+         "    case ${COMP_WORDS[1]} in\n"
+         "    --completion) ((COMP_CWORD == 1)) || words='" SHELLS "' ;;");
+    for (int i = 0; i < count; i++) {
+        printf("    %s)\n        [[ $typed != -* ]] || words='", verbs[i]->name);
+        for_each_flag(verbs[i], print_bash_name);
+        puts("'\n        case $before in");
+        for_each_flag(verbs[i], print_bash_value);
+        puts("        esac\n        ;;");
+    }
+    puts("    esac\n"
+         "    [[ -n $words ]] || compopt -o default\n"
+         "    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$typed\")\n"
+         "}\n"
+         "complete -F _railspine railspine");
+}
+
+static void print_zsh_spelling(offer it, const char *spelling, const char *joint)
+{
+    printf(" \\\n            '*%s%s[", spelling, it.row->value != NULL ? joint : "");
+    print_quoted(it.row->help, "[]\\:");
+    putchar(']');
+    if (it.words != NULL)
+        printf(":%s:(%s)", it.row->value, it.words);
+    else if (it.row->value != NULL)
+        printf(":%s:%s", it.row->value, it.takes_file ? "_files" : " ");
+    putchar('\'');
+}
+
+static void print_zsh_flag(offer it)
+{
+    char spelling[48];
+    snprintf(spelling, sizeof spelling, "--%s", it.row->name);
+    print_zsh_spelling(it, spelling, "=");
+    if (it.row->letter != 0)
+        print_zsh_spelling(it, (char[]){'-', it.row->letter, '\0'}, "+");
+}
+
+/* It works both from a folder of fpath and when sourced. */
+static void print_zsh(const command *const *verbs, int count)
+{
+    puts("#compdef railspine\n_railspine() {\n    local -a verbs=(");
+    for (int i = 0; i < count; i++) {
+        printf("        '%s:", verbs[i]->name);
+        print_quoted(verbs[i]->summary, "\\");
+        puts("'");
+    }
+    puts("    )\n"
+         "    if ((CURRENT == 2)); then\n"
+         "        [[ $PREFIX != -* ]] || verbs=(--help --version --manual --completion)\n"
+         "        _describe verb verbs\n"
+         "        return\n"
+         "    fi\n"
+         "    shift words\n"
+         "    ((CURRENT--))\n"
+         "    case $words[1] in\n"
+         "    help | --manual) _describe verb verbs ;;\n"
+         "    --completion) compadd " SHELLS " ;;");
+    for (int i = 0; i < count; i++) {
+        printf("    %s)\n        _arguments -S", verbs[i]->name);
+        for_each_flag(verbs[i], print_zsh_flag);
+        puts(" \\\n            '*:file:_files'\n        ;;");
+    }
+    puts("    esac\n}\n"
+         "if [[ $funcstack[1] == _railspine && $zsh_eval_context[-1] != file ]]; then\n"
+         "    _railspine \"$@\"\nelse\n    compdef _railspine railspine\nfi");
+}
+
+static void end_fish_line(const char *description)
+{
+    fputs(" -d '", stdout);
+    print_quoted(description, "\\");
+    puts("'");
+}
+
+static void print_fish_flag(offer it)
+{
+    printf("complete -c railspine -n '__railspine_verb %s' -l %s", it.verb->name, it.row->name);
+    if (it.row->letter != 0)
+        printf(" -s %c", it.row->letter);
+    if (it.row->value != NULL)
+        fputs(it.takes_file ? " -r" : " -x", stdout);
+    if (it.words != NULL)
+        printf(" -a '%s'", it.words);
+    end_fish_line(it.row->help);
+}
+
+static void print_fish(const command *const *verbs, int count)
+{
+    puts("function __railspine_verb\n"
+         "    set -l words (commandline -opc) ''\n"
+         "    contains -- $words[2] $argv\n"
+         "end\n"
+         "complete -c railspine -n \"__railspine_verb ''\" -l help -l version -l manual "
+         "-l completion\n"
+         "complete -c railspine -n '__railspine_verb --completion' -f -a '" SHELLS "'");
+    for (int i = 0; i < count; i++) {
+        printf("complete -c railspine -n \"__railspine_verb '' help --manual\" -f -a %s",
+               verbs[i]->name);
+        end_fish_line(verbs[i]->summary);
+        for_each_flag(verbs[i], print_fish_flag);
+    }
+}
+
+bool print_completion(const command *const *verbs, int count, const char *shell, rspn_error *err)
+{
+    if (strcmp(shell, "bash") == 0)
+        print_bash(verbs, count);
+    else if (strcmp(shell, "zsh") == 0)
+        print_zsh(verbs, count);
+    else if (strcmp(shell, "fish") == 0)
+        print_fish(verbs, count);
+    else
+        return misuse(err, "usage: railspine --completion SHELL",
+                      "--completion needs one of bash, zsh and fish");
+    return deliver(NULL, "", err);
+}
