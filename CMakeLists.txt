@@ -1,5 +1,9 @@
-cmake_minimum_required(VERSION 3.18)
-project(railspine LANGUAGES C)
+cmake_minimum_required(VERSION 3.19)
+file(STRINGS include/railspine/version.h version REGEX "define RSPN_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/railspine/version.h)
+project(railspine VERSION ${version} LANGUAGES C
+        DESCRIPTION "Simulator and profiler of GPU cluster networks")
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -13,6 +17,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 
 option(RAILSPINE_TESTS "Build the tests, which need cmocka" OFF)
 option(RAILSPINE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(RAILSPINE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(RAILSPINE_WERROR "Make warnings errors" OFF)
 
 # With no fused multiply-adds, every processor gives the same bits.
@@ -27,6 +32,10 @@ if(RAILSPINE_SANITIZE)
   add_compile_options(${sanitizers} -fno-omit-frame-pointer -O1)
   add_compile_definitions(RSPN_SANITIZED)
   add_link_options(${sanitizers})
+endif()
+if(RAILSPINE_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread -O1)
+  add_link_options(-fsanitize=thread)
 endif()
 
 find_package(Threads REQUIRED)
@@ -45,18 +54,45 @@ add_custom_command(
   DEPENDS ${data_files} cmake/embed.cmake
   VERBATIM)
 
+# Compiled once for both libraries. Ruling out interposition keeps calls direct and inlined, as they
+# are in a program.
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
-add_library(librailspine STATIC ${library_sources} data.c)
-set_target_properties(librailspine PROPERTIES OUTPUT_NAME railspine)
-target_include_directories(librailspine PUBLIC include PRIVATE src)
-target_link_libraries(librailspine PRIVATE PkgConfig::YAML PkgConfig::YAJL PkgConfig::ZLIB
-                                           PkgConfig::EXPAT PkgConfig::HWLOC Threads::Threads
-                                   PUBLIC m)
+add_library(objects OBJECT ${library_sources} data.c)
+set_target_properties(objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(objects PRIVATE -fno-semantic-interposition)
+target_include_directories(objects PRIVATE include src)
+target_link_libraries(objects PRIVATE PkgConfig::YAML PkgConfig::YAJL PkgConfig::ZLIB
+                                      PkgConfig::EXPAT PkgConfig::HWLOC Threads::Threads)
+
+# Plain flags, so that the installed package files need not find anything.
+set(dependencies ${YAML_LDFLAGS} ${YAJL_LDFLAGS} ${ZLIB_LDFLAGS} ${EXPAT_LDFLAGS} ${HWLOC_LDFLAGS}
+                 -lm -pthread)
+list(REMOVE_DUPLICATES dependencies)
+foreach(folder IN LISTS CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+  list(REMOVE_ITEM dependencies -L${folder})
+endforeach()
+
+add_library(librailspine STATIC $<TARGET_OBJECTS:objects>)
+add_library(librailspine_shared SHARED $<TARGET_OBJECTS:objects>)
+foreach(library librailspine librailspine_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME railspine)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+endforeach()
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(librailspine_shared PRIVATE LINKER:--version-script=${exports})
+set_target_properties(librailspine_shared PROPERTIES LINK_DEPENDS ${exports}
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(railspine ${cli_sources})
 target_link_libraries(railspine PRIVATE librailspine)
 
+add_executable(example EXCLUDE_FROM_ALL examples/library/step.c)
+target_link_libraries(example PRIVATE librailspine)
+
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 add_subdirectory(bench)
 if(RAILSPINE_TESTS)
   enable_testing()

@@ -29,3 +29,8 @@ foreach(script IN LISTS scripts)
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+# These link the library into programs that have no sanitizer's runtime.
+if(RAILSPINE_SANITIZE OR RAILSPINE_SANITIZE_THREADS)
+  set_tests_properties(library_binding library_install library_python PROPERTIES DISABLED ON)
+endif()
