@@ -28,6 +28,8 @@ void rspn_view_replay(const rspn_page *page);
 void rspn_view_profile(const rspn_page *page);
 void rspn_view_slowdown(const rspn_page *page);
 void rspn_view_calibrate(const rspn_page *page);
+void rspn_view_plan(const rspn_page *page);
+void rspn_view_accept(const rspn_page *page);
 
 /* Every run's rows and every trace's collectives, in one list. */
 const rspn_value *rspn_rows_profile(const rspn_page *page);
@@ -39,6 +41,9 @@ const rspn_value *rspn_rows_import(const rspn_page *page);
 void rspn_view_compare(const rspn_page *page);
 void rspn_view_sweep(const rspn_page *page);
 const rspn_value *rspn_rows_sweep(const rspn_page *page);
+
+void rspn_view_listing(const rspn_page *page);
+const rspn_value *rspn_rows_listing(const rspn_page *page);
 
 void rspn_view_check(const rspn_page *page);
 const rspn_value *rspn_rows_check(const rspn_page *page);
