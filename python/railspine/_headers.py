@@ -38,6 +38,7 @@ STATUSES = ("ok", "input", "memory", "system", "stopped")
 STATUS = choice("rspn_status", *STATUSES)
 FORMAT = choice("rspn_format", "table", "json", "csv", "trace", "html")
 SCALING = choice("rspn_scaling", "none", "strong", "weak")
+LAUNCHER = choice("rspn_launcher", "slurm", "kubernetes")
 
 CLUSTER = _handle("Cluster")
 JOB = _handle("Job")
@@ -88,12 +89,19 @@ IMPORT = _options(
     "import", merge=FLAG, local=FLAG, node_type=MAYBE_TEXT, host_map=MAYBE_TEXT,
     nodelist=MAYBE_TEXT, exclude=MAYBE_TEXT, settings=TEXTS, setting_count=INT)
 CHECK = _options("check", merging=IMPORT.pointer, against=MAYBE_TEXT, job=optional(JOB), seed=SEED)
+ACCEPTANCE_PLAN = _options("acceptance_plan", launcher=LAUNCHER, nodelist=MAYBE_TEXT,
+                           exclude=MAYBE_TEXT, seed=SEED)
+ACCEPT = _options("accept", share=(REAL, 0.9), op=MAYBE_TEXT, algorithm=MAYBE_TEXT,
+                  protocol=MAYBE_TEXT, cluster_source=MAYBE_TEXT, seed=SEED)
 
 # The calls that can fail: what each makes, if anything, and its inputs. In C a list is followed by
 # its count, and the inputs by the output and the error.
 CALLS: dict[str, tuple[str | None, list[Type]]] = {
+    "rspn_accept": ("rspn_result", [CLUSTER, TEXTS, ACCEPT.pointer]),
+    "rspn_acceptance_plan": ("rspn_result", [CLUSTER, ACCEPTANCE_PLAN.pointer]),
     "rspn_calibrate": ("rspn_result", [CLUSTER, TEXTS, PROFILE.pointer]),
     "rspn_calibrate_step": ("rspn_result", [CLUSTER, JOB, TEXT, PROFILE.pointer]),
+    "rspn_catalog_list": ("rspn_result", [MAYBE_TEXT]),
     "rspn_check": ("rspn_result", [TEXTS, CHECK.pointer]),
     "rspn_cluster_bill": ("rspn_result", [CLUSTER]),
     "rspn_cluster_domains": ("rspn_result", [CLUSTER, MAYBE_TEXT]),
@@ -119,6 +127,7 @@ CALLS: dict[str, tuple[str | None, list[Type]]] = {
     "rspn_simulate": ("rspn_result", [CLUSTER, JOBS, SIMULATE.pointer]),
     "rspn_simulate_trace": ("rspn_result", [CLUSTER, TEXT, optional(CLUSTER), SIMULATE.pointer]),
     "rspn_size_parse": ("double", [TEXT, TEXT]),
+    "rspn_starter": ("rspn_output", [TEXT, MAYBE_TEXT]),
     "rspn_submit_to_slurm": ("rspn_result", [CLUSTER, JOBS, TEXTS, PLACE.pointer]),
     "rspn_sweep": ("rspn_result", [TEXT, TEXT, SWEEP.pointer]),
     "rspn_sweep_script": ("rspn_output", [TEXT, TEXT, SWEEP.pointer, TEXT, TEXT]),

@@ -11,11 +11,12 @@ from ._running import Result, ask, write
 from ._types import listed
 
 __all__ = [
-    "calibrate", "calibrate_step", "check", "cluster_bill", "cluster_domains", "cluster_export",
-    "cluster_failures", "cluster_inspect", "collective", "compare", "design", "estimate", "flows",
-    "import_", "place_in_kubernetes", "place_in_slurm", "place_job", "profile", "profile_slowdown",
-    "replay_queue", "simulate", "simulate_trace", "size_parse", "submit_to_slurm", "suggest",
-    "sweep", "sweep_forget", "sweep_script", "text_save", "tune", "version",
+    "accept", "acceptance_plan", "calibrate", "calibrate_step", "catalog_list", "check",
+    "cluster_bill", "cluster_domains", "cluster_export", "cluster_failures", "cluster_inspect",
+    "collective", "compare", "design", "estimate", "flows", "import_", "place_in_kubernetes",
+    "place_in_slurm", "place_job", "profile", "profile_slowdown", "replay_queue", "simulate",
+    "simulate_trace", "size_parse", "starter", "submit_to_slurm", "suggest", "sweep",
+    "sweep_forget", "sweep_script", "text_save", "tune", "version",
 ]
 
 Text = Optional[str]
@@ -182,6 +183,19 @@ def profile_slowdown(now: Path, before: Path) -> Result:
     return ask("rspn_profile_slowdown", now, before)
 
 
+def acceptance_plan(cluster: AnyCluster, *, launcher: Literal["slurm", "kubernetes"] = "slurm",
+                    nodelist: Text = None, exclude: Text = None, seed: int = 0) -> Result:
+    """The runs that test every part. The result's "output" is the script or the manifest."""
+    return ask("rspn_acceptance_plan", cluster, locals())
+
+
+def accept(cluster: AnyCluster, paths: Paths, *, share: float = 0.9, op: Text = None,
+           algorithm: Text = None, protocol: Text = None, cluster_source: Path | None = None,
+           seed: int = 0) -> Result:
+    """Does every part reach this share of its simulated rate, in these nccl-tests logs?"""
+    return ask("rspn_accept", cluster, paths, locals())
+
+
 def calibrate(cluster: AnyCluster, paths: Paths, *, seed: int = 0, op: Text = None,
               algorithm: Text = None, protocol: Text = None) -> Result:
     """Fits the cluster's constants to its nccl-tests runs."""
@@ -206,6 +220,16 @@ def check(paths: Paths, *, against: Path | None = None, job: AnyJob | None = Non
     """What is wrong with these captures or this cluster, and what does it cost the job?"""
     options = dict(locals())
     return ask("rspn_check", paths, {**options, "merging": options})
+
+
+def catalog_list(kind: Text = None) -> Result:
+    """What is built in: gpus, nodes, networks, presets, models or frameworks; or all of them."""
+    return ask("rspn_catalog_list", kind)
+
+
+def starter(kind: str, like: Text = None) -> str:
+    """A commented file to edit, for a "cluster" or a "job"."""
+    return write("rspn_starter", kind, like)
 
 
 def size_parse(text: str, what: str = "the size") -> float:

@@ -76,8 +76,8 @@ class Completion:
             **{f"{verb} --": flags for verb, flags in FLAGS.items()},
         }
         for line, offers in zip(wanted, self.offers([f"railspine {line}" for line in wanted])):
-            self.assertEqual(sorted({re.sub(r"^--\S+=(?=.)", "", word).rstrip("=") for word in offers}),
-                             sorted(wanted[line]), line)
+            words = {re.sub(r"^--\S+=(?=.)", "", word).rstrip("=") for word in offers}
+            self.assertEqual(sorted(words), sorted(wanted[line]), line)
 
     def script(self, shell, name):
         return self.save(name, printed("--completion", shell))

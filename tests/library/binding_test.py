@@ -81,8 +81,10 @@ class Exports(Case):
             if header.name != "railspine.h":
                 self.assertIn(f"<railspine/{header.name}>", whole)
                 self.assertIn('extern "C"', text, header)
-            uses.append(self.save(header.stem + ".c", f"#include <railspine/{header.name}>\n" + "".join(
-                f"{name.lower()} a_{name} = {name}_INIT;\n" for name in INITS if name + "_" in text)))
+            lines = [f"{name.lower()} a_{name} = {name}_INIT;\n"
+                     for name in INITS if f"{name}_INIT" in text]
+            uses.append(self.save(header.stem + ".c",
+                                  f"#include <railspine/{header.name}>\n{''.join(lines)}"))
         for compiler in ["cc", "-std=c99"], ["c++", "-std=c++11", "-x", "c++"]:
             output_of(*compiler, "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsyntax-only",
                       "-Iinclude", *uses)
@@ -106,7 +108,8 @@ class Binding(Case):
         for function in FUNCTIONS - READ_FROM_THE_DICT:
             returned, parameters = declared.prototype(function)
             spelled = ", ".join(of.spelling for of in parameters) or "void"
-            claims.append(f"_Generic({function}, {returned.spelling} (*)({spelled}): 1, default: 0)")
+            pointer = f"{returned.spelling} (*)({spelled})"
+            claims.append(f"_Generic({function}, {pointer}: 1, default: 0)")
         self.assert_in_c(claims)
 
     def test_every_struct_has_the_same_layout_and_defaults(self):

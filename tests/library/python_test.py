@@ -27,7 +27,7 @@ STAND_INS = {
 
 
 def very_long():
-    """Hours, if nothing stops it."""
+    """Far longer than a test may take, if nothing stops it."""
     return rs.sweep("dgx-h100:2048", "llama3-405b", variations="job.batch.sequence=1000..9000")
 
 
@@ -47,7 +47,8 @@ class Answers(Case):
         cluster, job = rs.Cluster(CLUSTER), rs.Job(JOB)
         runs = self.nccl_tests()
         queue = self.save("queue.csv", "submit_time,run_time,gpus\n0,60,16\n5,60,24\n")
-        yield rs.simulate(cluster, job, seeds=2, seed=3), f"simulate {CLUSTER} {JOB} --seeds 2 --seed 3"
+        yield (rs.simulate(cluster, job, seeds=2, seed=3),
+               f"simulate {CLUSTER} {JOB} --seeds 2 --seed 3")
         yield rs.simulate_trace(cluster, TODAY), f"simulate {CLUSTER} --trace {TODAY}"
         yield rs.tune(cluster, job, keep="tp", top=2), f"tune {CLUSTER} {JOB} --keep tp --top 2"
         yield (rs.collective(cluster, "alltoall", [8, "1G"], nodes=2),
@@ -77,6 +78,11 @@ class Answers(Case):
         yield rs.calibrate(cluster, [runs]), f"calibrate {CLUSTER} {runs}"
         yield (rs.calibrate_step("examples/superpod.yaml", "examples/llama3-70b.yaml", "19s"),
                "calibrate examples/superpod.yaml examples/llama3-70b.yaml --step-time 19s")
+        yield rs.acceptance_plan(cluster), f"profile --plan --cluster {CLUSTER}"
+        yield (rs.accept(cluster, runs, share=0.8, cluster_source=CLUSTER),
+               f"profile {runs} --accept 80% --cluster {CLUSTER}")
+        yield rs.catalog_list("gpus"), "list gpus"
+        yield rs.check(CABLES, against=CLUSTER), f"check {CABLES} --against {CLUSTER}"
         yield rs.import_(TODAY), f"import {TODAY}"
         yield rs.check([CABLES], job=job), f"check {CABLES} --job {JOB}"
 
@@ -101,6 +107,7 @@ class Answers(Case):
         self.assertIn("Zürich", page)
         self.assertIsInstance(rs.cluster_inspect(CLUSTER), dict)
         self.assertEqual(f"railspine {rs.version()}\n", self.execute("--version")[0])
+        self.assertEqual(rs.starter("job", JOB), self.execute("init", "job", JOB)[0])
         self.assertEqual(rs.size_parse("1.5K"), 1536)
         self.assertEqual([rs.suggest(word, ["ring"]) for word in ("rign", "x" * 9)], ["ring", None])
 
@@ -109,7 +116,8 @@ class Answers(Case):
         self.assertEqual((self.folder / "out").read_text("utf-8"), "Zürich")
         points = self.folder / "points"
         options = {"variations": "job.batch.micro=1,2", "folder": points}
-        self.assertIn("--array=1-2", rs.sweep_script(CLUSTER, JOB, "railspine", ".", shards=2, **options))
+        script = rs.sweep_script(CLUSTER, JOB, "railspine", ".", shards=2, **options)
+        self.assertIn("--array=1-2", script)
         rs.sweep(CLUSTER, JOB, **options)
         self.assertTrue(any(points.iterdir()))
         rs.sweep_forget(points)
@@ -117,7 +125,7 @@ class Answers(Case):
 
     def test_a_dict_text_and_settings_give_the_same_cluster(self):
         ways = [{"nodes": {"type": "dgx-h100", "count": 4}, "fabric": {"routing": "ecmp"}},
-                rs.Cluster("ours", text="nodes: {type: dgx-h100, count: 4}\nfabric: {routing: ecmp}"),
+                rs.Cluster("a", text="nodes: {type: dgx-h100, count: 4}\nfabric: {routing: ecmp}"),
                 rs.Cluster(CLUSTER, settings="cluster.fabric.routing=ecmp")]
         files = {rs.cluster_export(way, "json") for way in ways}
         self.assertEqual(len(files), 1)
