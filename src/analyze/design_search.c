@@ -7,6 +7,7 @@
 #include "analyze/tiers.h"
 #include "base/numeric.h"
 #include "base/source.h"
+#include "base/watch.h"
 #include "base/words.h"
 
 rspn_fabric_search rspn_fabric_search_begin(rspn_arena *arena, const rspn_cluster_spec *like,
@@ -124,6 +125,7 @@ bool rspn_fabric_search_add(rspn_fabric_search *search, rspn_fabric_kind kind, i
                                 {1, 7}, {7, 1}, {limit, 1}, {1, limit}};
     bool done = true;
     for (int i = 0; done && i < RSPN_COUNT(ratios) - (isinf(limit) ? 2 : 0); i++) {
+        rspn_watch(search->arena, "fabrics", search->candidates.count, 0);
         rspn_candidate candidate = {.spec = search->base, .figures = {kind, ports}};
         rspn_fabric_spec *fabric = &candidate.spec.fabric;
         fabric->kind = kind;

@@ -5,6 +5,7 @@
 
 #include "analyze/benchmark.h"
 #include "base/numeric.h"
+#include "base/watch.h"
 
 enum { SMALLEST_POWER = 6, LARGEST_POWER = 34 };
 
@@ -64,6 +65,7 @@ static bool put_ranges(rspn_buffer *out, rspn_benchmark *benchmark, rspn_error *
     rspn_choice current = {0, 0};
     uint64_t least_bytes = 0;
     for (int power = SMALLEST_POWER; power <= LARGEST_POWER; power++) {
+        rspn_watch(out->arena, "sizes", power - SMALLEST_POWER, 0);
         rspn_choice fastest = current;
         if (!find_fastest(benchmark, exp2(power), &fastest, err))
             return false;

@@ -8,15 +8,15 @@
 #define JOB "{model: llama3-8b, parallel: {tp: 4, pp: 2, dp: 2}, batch: {global: 8}}"
 #define TRACES "examples/traces/today"
 
-enum { CALLERS = 3, QUESTIONS = 17, FORMATS = 4 };
+enum { CALLERS = 3, QUESTIONS = 19, FORMATS = 4 };
 
 typedef struct {
     const rspn_cluster *cluster; /* NULL: it loads its own */
     const rspn_job *job;
-    int first; /* question, so that unlike calls overlap too */
-    rspn_output *answers[QUESTIONS][FORMATS];
-    rspn_error err;
     pthread_t thread;
+    rspn_output *answers[QUESTIONS][FORMATS];
+    int first; /* question, so that unlike calls overlap too */
+    rspn_error err;
 } caller;
 
 static rspn_status ask(int question, const rspn_cluster *cluster, const rspn_job *job,
@@ -67,6 +67,10 @@ static rspn_status ask(int question, const rspn_cluster *cluster, const rspn_job
         return rspn_import((const char *[]){TRACES}, 1, NULL, out, err);
     case 15:
         return rspn_profile_slowdown(TRACES, "examples/traces/last-week", out, err);
+    case 16:
+        return rspn_acceptance_plan(cluster, NULL, out, err);
+    case 17:
+        return rspn_catalog_list(NULL, out, err);
     default:
         return rspn_calibrate_step(cluster, job, "0.9s", NULL, out, err);
     }
@@ -148,4 +152,26 @@ TEST(threads_share_a_cluster_and_a_job)
     assert_agreement(cluster_of(CLUSTER), job_of(JOB));
 }
 
-RUN(CASE(each_thread_has_its_own_handles), CASE(threads_share_a_cluster_and_a_job))
+static bool refuse(const char *things, double done, double total, void *context)
+{
+    (void)things, (void)done, (void)total, (void)context;
+    return false;
+}
+
+TEST(searches_that_simulate_no_step_can_be_stopped_too)
+{
+    const rspn_cluster *cluster = cluster_of(CLUSTER);
+    rspn_conduct conduct = RSPN_CONDUCT_INIT;
+    rspn_design_options designing = RSPN_DESIGN_OPTIONS_INIT;
+    rspn_result *result = NULL;
+    rspn_output *output = NULL;
+    conduct.watcher = refuse;
+    designing.gpus = 64;
+    assert_int_equal(rspn_conduct_set(&conduct, NULL), RSPN_OK);
+    assert_int_equal(rspn_design(cluster, &designing, &result, NULL), RSPN_E_STOPPED);
+    assert_int_equal(rspn_cluster_export(cluster, "nccl-tuner", &output, NULL), RSPN_E_STOPPED);
+    assert_int_equal(rspn_conduct_set(NULL, NULL), RSPN_OK);
+}
+
+RUN(CASE(each_thread_has_its_own_handles), CASE(threads_share_a_cluster_and_a_job),
+    CASE(searches_that_simulate_no_step_can_be_stopped_too))
