@@ -26,5 +26,6 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 # For the Python module, and for linking the static library.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "python3 (>= 3.9), libyaml-dev, libyajl-dev, zlib1g-dev, libexpat1-dev, libhwloc-dev")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/cmake/prerm)
+file(CONFIGURE OUTPUT ${made}/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${made}/triggers ${PROJECT_SOURCE_DIR}/cmake/prerm)
 include(CPack)
