@@ -61,7 +61,7 @@ RENDER = _options(
     inputs=array("const rspn_page_input *", Type("", PAGE_INPUT.ctype, PAGE_INPUT.fill)),
     input_count=INT)
 SIMULATE = _options("simulate", seed=SEED, exact=FLAG, no_advice=FLAG, steps=(INT, 16),
-                    seeds=(INT, 1), timeline=FLAG, no_fold=FLAG)
+                    seeds=(INT, 1), timeline=FLAG, no_fold=FLAG, even_faults=FLAG)
 TUNE = _options("tune", seed=SEED, keep=MAYBE_TEXT, top=(INT, 5), simulations=INT, unpruned=FLAG)
 COLLECTIVE = _options(
     "collective", seed=SEED, exact=FLAG, algorithm=MAYBE_TEXT, protocol=MAYBE_TEXT,

@@ -27,7 +27,7 @@ Scaling = Literal["none", "strong", "weak"]
 
 def simulate(cluster: AnyCluster, *jobs: AnyJob, seed: int = 0, exact: bool = False,
              no_advice: bool = False, steps: int = 16, seeds: int = 1, timeline: bool = False,
-             no_fold: bool = False) -> Result:
+             no_fold: bool = False, even_faults: bool = False) -> Result:
     """How long is a step, and why? The jobs run side by side."""
     return ask("rspn_simulate", cluster, jobs, locals())
 
