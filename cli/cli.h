@@ -154,6 +154,13 @@ bool ask_acceptance(const invocation *call, const rspn_cluster *cluster, rspn_re
      TAKES(FLAG_NODELIST) | TAKES(FLAG_EXCLUDE))
 
 /* flags.c */
+typedef struct {
+    const char *name;
+    char letter;
+    const char *value, *help, *variable;
+} flag_row;
+
+const flag_row *describe_flag(flag which);
 bool parse_flags(const command *verb, int count, char *const *arguments, invocation *call,
                  rspn_error *err);
 void print_flags(const command *verb);
@@ -184,6 +191,12 @@ void free_jobs(const job_list *list);
 bool stderr_is_screen(void);
 bool set_conduct(const invocation *call, rspn_error *err);
 void clear_progress(void);
+
+/* manual.c. With no verb, the overview. */
+bool print_manual(const command *const *verbs, int count, const command *verb, rspn_error *err);
+
+/* completion.c */
+bool print_completion(const command *const *verbs, int count, const char *shell, rspn_error *err);
 
 /* baseline.c */
 bool profile_against_baseline(const invocation *call, rspn_result **result, rspn_error *err);

@@ -9,11 +9,7 @@
 
 #include "cli.h"
 
-static const struct {
-    const char *name;
-    char letter;
-    const char *value, *help, *variable;
-} flags[FLAG_COUNT] = {
+static const flag_row flags[FLAG_COUNT] = {
     [FLAG_CLUSTER] = {"cluster", 0, "CLUSTER",
                       "what the files were measured on (default: as they suggest); for `design`, "
                       "the nodes and network; for `compare`, where two jobs run",
@@ -157,6 +153,11 @@ static const struct {
     [FLAG_QUIET] = {"quiet", 'q', NULL, "print no warnings", NULL},
     [FLAG_HELP] = {"help", 'h', NULL, "show this", NULL},
 };
+
+const flag_row *describe_flag(flag which)
+{
+    return &flags[which];
+}
 
 const char *flag_name(flag which)
 {

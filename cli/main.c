@@ -162,7 +162,12 @@ static bool dispatch(int count, char **arguments, invocation *call, bool *found,
         puts("railspine " RSPN_VERSION);
         return true;
     }
+    if (strcmp(arguments[0], "--completion") == 0)
+        return print_completion(commands, COUNT(commands), count == 2 ? arguments[1] : "", err);
     const command *verb = NULL;
+    if (strcmp(arguments[0], "--manual") == 0)
+        return (count == 1 || find_command(arguments[1], &verb, err)) &&
+               print_manual(commands, COUNT(commands), verb, err);
     if (!find_command(arguments[help], &verb, err) ||
         (!help &&
          !(parse_flags(verb, count - 1, arguments + 1, call, err) && choose_color(call, err))))

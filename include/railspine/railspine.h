@@ -23,7 +23,6 @@
 #include <railspine/sweep.h>
 #include <railspine/text.h>
 #include <railspine/traffic.h>
-
-#define RSPN_VERSION "0.1.0"
+#include <railspine/version.h>
 
 #endif
