@@ -26,6 +26,12 @@ static const char *read_quoted(rspn_csv *csv, const char *at)
     return NULL;
 }
 
+/* A comment, or a Markdown fence. A `#` alone in its cell heads a column of row numbers. */
+static bool is_remark(const rspn_csv *csv, const char *line)
+{
+    return (line[0] == '#' && line[1] != csv->delimiter) || strncmp(line, "```", 3) == 0;
+}
+
 /* False if a quote is never closed. */
 static bool read_row(rspn_csv *csv)
 {
@@ -34,7 +40,7 @@ static bool read_row(rspn_csv *csv)
     const char *at = start;
     csv->line = csv->next_line++;
     csv->row.bytes.count = csv->cells.count = 0;
-    if (*skip_padding(csv, at) == '#' && strchr(stops, skip_padding(csv, at)[1]) != stops)
+    if (is_remark(csv, skip_padding(csv, at)))
         at += strcspn(at, "\n");
     do {
         at = skip_padding(csv, at + (csv->cells.count > 0));

@@ -40,8 +40,20 @@ static rspn_place place_of(const reader *in, yaml_mark_t mark)
     return (rspn_place){in->source, (int)mark.line + 1, (int)mark.column + 1};
 }
 
-static const char *syntax_help(const char *problem, char found)
+static bool starts_a_line(const char *text, const char *start)
 {
+    for (; *(text += strspn(text, " \t\n")) != '\0'; text += strcspn(text, "\n"))
+        if (strncmp(text, start, strlen(start)) == 0)
+            return true;
+    return false;
+}
+
+static const char *syntax_help(const char *text, const char *problem, char found)
+{
+    if (starts_a_line(text, "```"))
+        return "remove the lines with ```, which are Markdown";
+    if (starts_a_line(text, "//") || starts_a_line(text, "/*"))
+        return "a comment starts with #, not with // or /*";
     if (found == '\t' || strstr(problem, "tab") != NULL)
         return "YAML is indented with spaces, not tabs";
     if (found == '[')
@@ -66,7 +78,7 @@ static bool syntax_fault(const reader *in)
     for (size_t characters = parser->problem_mark.index; characters > 0 && *at != '\0';)
         characters -= ((unsigned char)*++at & 0xC0) != 0x80;
     return rspn_fail(in->err, "bad-syntax", place, "not YAML or JSON: %s" RSPN_HELP "%s",
-                     parser->problem, syntax_help(parser->problem, *at));
+                     parser->problem, syntax_help(in->source->text, parser->problem, *at));
 }
 
 static bool advance(reader *in)

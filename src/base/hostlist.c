@@ -98,26 +98,41 @@ static void expand(expansion *out, const char *at, size_t length)
     }
 }
 
-bool rspn_hostlist_expand(rspn_arena *arena, const char *text, rspn_place place, rspn_hosts *hosts,
-                          rspn_error *err)
+/* Adds the number of names to *count. NULL, or what is wrong. */
+static const char *measure_all(const char *at, double *count)
 {
-    expansion out = {.arena = arena, .hosts = hosts};
-    int before = hosts->count;
-    for (const char *at = text; *(at += strspn(at, SEPARATORS)) != '\0';) {
-        const char *pattern = at;
+    while (*(at += strspn(at, SEPARATORS)) != '\0') {
         double names = 0;
         const char *fault = measure(&at, &names);
         if (fault != NULL)
-            return rspn_fail(err, "bad-hostlist", place, "`%.80s` is not a hostlist: %s", text,
-                             fault);
-        if (hosts->count + names > RSPN_MOST_HOSTS)
-            return rspn_fail(err, "over-limit", place,
-                             "`%.80s` expands to more than the limit of %d names", text,
-                             RSPN_MOST_HOSTS);
-        expand(&out, pattern, 0);
+            return fault;
+        *count += names;
     }
-    if (hosts->count == before)
+    return NULL;
+}
+
+double rspn_hostlist_count(const char *text)
+{
+    double count = 0;
+    return text != NULL && measure_all(text, &count) == NULL ? count : 0;
+}
+
+bool rspn_hostlist_expand(rspn_arena *arena, const char *text, rspn_place place, rspn_hosts *hosts,
+                          rspn_error *err)
+{
+    double count = 0;
+    const char *fault = measure_all(text, &count);
+    if (fault != NULL)
+        return rspn_fail(err, "bad-hostlist", place, "`%.80s` is not a hostlist: %s", text, fault);
+    if (count == 0)
         return rspn_fail(err, "bad-hostlist", place, "the hostlist is empty");
+    if (hosts->count + count > RSPN_MOST_HOSTS)
+        return rspn_fail(err, "over-limit", place,
+                         "`%.80s` expands to more than the limit of %d names", text,
+                         RSPN_MOST_HOSTS);
+    expansion out = {.arena = arena, .hosts = hosts};
+    for (const char *at = text; *(at += strspn(at, SEPARATORS)) != '\0'; measure(&at, &count))
+        expand(&out, at, 0);
     return true;
 }
 

@@ -13,6 +13,9 @@ typedef RSPN_VEC(const char *) rspn_hosts;
 bool rspn_hostlist_expand(rspn_arena *arena, const char *text, rspn_place place, rspn_hosts *hosts,
                           rspn_error *err);
 
+/* How many names it has, without making them. 0 for NULL, or if it is no hostlist. */
+double rspn_hostlist_count(const char *text);
+
 /* A hostlist that expands to these names in this order. */
 const char *rspn_hostlist_compress(rspn_arena *arena, const char *const *names, int count);
 

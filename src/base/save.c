@@ -61,6 +61,7 @@ static int replace(rspn_arena *arena, const char *path, const struct stat *old, 
     sigaddset(&held, SIGINT);
     sigaddset(&held, SIGTERM);
     sigaddset(&held, SIGHUP);
+    sigaddset(&held, SIGXFSZ); /* the write passed `ulimit -f` */
     int fault = EEXIST;
     for (int attempt = 0; fault == EEXIST && attempt < ATTEMPTS; attempt++) {
         const char *draft =

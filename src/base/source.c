@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/label.h"
 
 typedef struct {
     const unsigned char *at, *end;
@@ -117,6 +118,15 @@ static void put_utf8(rspn_buffer *out, uint32_t point)
         RSPN_PUSH(out->arena, out->bytes, (char)(0x80 | (point >> (6 * more) & 0x3F)));
 }
 
+/* Most text is ASCII that stays as it is. */
+static void copy_plain(decoder *in, rspn_buffer *out)
+{
+    const unsigned char *start = in->at;
+    while (in->at < in->end && ((*in->at >= ' ' && *in->at < 0x80) || *in->at == '\n'))
+        in->at++;
+    rspn_buffer_add(out, (const char *)start, (size_t)(in->at - start));
+}
+
 rspn_place rspn_place_named(rspn_arena *arena, const char *name)
 {
     rspn_source *source = RSPN_NEW(arena, rspn_source, 1);
@@ -132,6 +142,10 @@ bool rspn_source_decode(rspn_arena *arena, const char *name, const char *bytes, 
     rspn_buffer text = {.arena = arena};
     RSPN_RESERVE(arena, text.bytes, length + 1);
     for (uint32_t last = 0; in.at < in.end;) {
+        if (in.encoding == RSPN_UTF8 && last != '\r')
+            copy_plain(&in, &text);
+        if (in.at == in.end)
+            break;
         uint32_t point = straighten(in.encoding == RSPN_UTF8 ? next_utf8(&in) : next_utf16(&in));
         if (point == 0)
             return rspn_fail(err, "not-text", rspn_place_named(arena, name),
@@ -211,6 +225,16 @@ bool rspn_source_open(rspn_arena *arena, const char *path, const char *text,
 {
     return text != NULL ? rspn_source_decode(arena, path, text, strlen(text), out, err)
                         : rspn_source_read(arena, path, out, err);
+}
+
+bool rspn_source_check_lines(const rspn_source *source, int most, const char *what, rspn_error *err)
+{
+    int lines = 0;
+    for (const char *at = source->text; (at = strchr(at, '\n')) != NULL; at++)
+        if (++lines > most)
+            return rspn_fail(err, "over-limit", ((rspn_place){source, 0, 0}),
+                             "%s is limited to %s lines", what, rspn_label_count(most).text);
+    return true;
 }
 
 bool rspn_source_exists(const char *path)

@@ -121,9 +121,6 @@ static bool add_link(cabler *work, int index)
     if (ends[0] == ends[1])
         return rspn_fail(build->err, "bad-link", link->place, "this link joins `%s` to itself",
                          link->ends[0]);
-    if (graph->cables.count + link->count > RSPN_MOST_CABLES)
-        return rspn_fail(build->err, "over-limit", link->place,
-                         "the cluster has more than the limit of %d cables", RSPN_MOST_CABLES);
     for (int i = 0; i < link->count; i++)
         if (!add_cable(work, index, ends, i,
                        link->bytes_per_s > 0 ? link->bytes_per_s : bytes_per_s))
@@ -178,10 +175,25 @@ static bool check_end(const rspn_builder *build, int device, usage used)
     return true;
 }
 
+static bool check_size(const rspn_builder *build)
+{
+    int cables = build->graph->cables.count;
+    for (int i = 0; i < build->spec->fabric.links.count; i++) {
+        const rspn_link_spec *link = &build->spec->fabric.links.items[i];
+        cables += link->count;
+        if (cables > RSPN_MOST_CABLES)
+            return rspn_fail(build->err, "over-limit", link->place,
+                             "the cluster has more than the limit of %d cables", RSPN_MOST_CABLES);
+    }
+    return true;
+}
+
 bool rspn_build_explicit(const rspn_builder *build)
 {
     const rspn_fabric_spec *fabric = &build->spec->fabric;
     rspn_graph *graph = build->graph;
+    if (!check_size(build))
+        return false;
     cabler work = {.build = build,
                    .scratch = rspn_arena_child(build->arena),
                    .port_bytes_per_s = rspn_port_rate(build->spec)};

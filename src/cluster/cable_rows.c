@@ -5,6 +5,7 @@
 
 #include "base/fields.h"
 #include "base/label.h"
+#include "base/source.h"
 #include "base/words.h"
 #include "cluster/cable_list.h"
 
@@ -138,22 +139,12 @@ static bool read_end(rspn_arena *arena, const rspn_csv *csv, int column, const c
     return true;
 }
 
-static bool check_length(const rspn_source *source, rspn_error *err)
-{
-    int lines = 0;
-    for (const char *at = source->text; (at = strchr(at, '\n')) != NULL; at++)
-        if (++lines > MOST_LINES)
-            return rspn_fail(err, "over-limit", ((rspn_place){source, 0, 0}),
-                             "a cable list is limited to %s lines",
-                             rspn_label_count(MOST_LINES).text);
-    return true;
-}
-
 bool rspn_read_cable_rows(rspn_arena *arena, const rspn_source *source, rspn_cable_rows *rows,
                           rspn_error *err)
 {
     rspn_csv csv;
-    if (!check_length(source, err) || !open_list(arena, source, &csv, err))
+    if (!rspn_source_check_lines(source, MOST_LINES, "a cable list", err) ||
+        !open_list(arena, source, &csv, err))
         return false;
     for (bool more = true; rspn_csv_next(&csv, &more, err);) {
         if (!more)

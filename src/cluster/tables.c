@@ -51,9 +51,6 @@ static bool add_entry(const rspn_builder *build, rspn_arena *scratch, const rspn
     if (!find_link(build, map, &read, &link) ||
         !rspn_field_hosts(scratch, rspn_value_get(map, "to"), &names, build->err))
         return false;
-    if (graph->forwarding.count + names.count > MOST_ENTRIES)
-        return rspn_fail(build->err, "over-limit", map->place,
-                         "the tables have more than the limit of %d destinations", MOST_ENTRIES);
     for (int i = 0; i < names.count; i++) {
         int nic = 0;
         if (!rspn_device_find(graph, RSPN_NIC, names.items[i], map->place, &nic, build->err))
@@ -66,10 +63,27 @@ static bool add_entry(const rspn_builder *build, rspn_arena *scratch, const rspn
     return true;
 }
 
+static bool check_size(const rspn_value *tables, rspn_error *err)
+{
+    double destinations = 0;
+    RSPN_EACH_ITEM (map, tables) {
+        const rspn_value *to = rspn_value_get(map, "to");
+        RSPN_EACH_ITEM (list, to)
+            destinations += list->kind == RSPN_TEXT ? rspn_hostlist_count(list->text) : 0;
+        if (destinations > MOST_ENTRIES)
+            return rspn_fail(err, "over-limit", map->place,
+                             "the tables have more than the limit of %d destinations",
+                             MOST_ENTRIES);
+    }
+    return true;
+}
+
 bool rspn_build_tables(const rspn_builder *build)
 {
     const rspn_fabric_spec *fabric = &build->spec->fabric;
     const rspn_value *tables = fabric->by_tables ? fabric->tables : NULL;
+    if (!check_size(tables, build->err))
+        return false;
     RSPN_EACH_ITEM (map, tables) {
         rspn_arena *scratch = rspn_arena_child(build->arena);
         if (!add_entry(build, scratch, map))

@@ -50,7 +50,9 @@ static size_t convert(state *in, size_t length)
 {
     char *to = in->text;
     size_t high = in->encoding == RSPN_UTF16_LITTLE;
-    if (in->encoding == RSPN_UTF8) {
+    if (in->encoding == RSPN_UTF8 && memchr(in->raw, 0, length) == NULL) {
+        to = (char *)memcpy(to, in->raw, length) + length;
+    } else if (in->encoding == RSPN_UTF8) {
         for (size_t i = 0; i < length; i++) {
             *to = (char)in->raw[i];
             to += in->raw[i] != 0;

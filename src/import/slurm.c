@@ -20,19 +20,14 @@ typedef struct {
     rspn_error *err;
     rspn_slurm_topology topology;
     RSPN_VEC(entry) entries;
-    int listed;
+    double listed;
 } reader;
 
 static bool expand(reader *work, const char *list, rspn_place place, rspn_hosts *names)
 {
     if (list == NULL || *list == '\0' || strcmp(list, "(null)") == 0)
         return true;
-    if (!rspn_hostlist_expand(work->scratch, list, place, names, work->err))
-        return false;
-    work->listed += names->count;
-    return work->listed <= MOST_LISTED ||
-           rspn_fail(work->err, "over-limit", place,
-                     "the hostlists add up to more than the limit of %d names", MOST_LISTED);
+    return rspn_hostlist_expand(work->scratch, list, place, names, work->err);
 }
 
 static bool add_children(reader *work, const entry *listed, rspn_slurm_group *group)
@@ -83,6 +78,11 @@ static bool finish(reader *work, rspn_capture *capture)
     rspn_slurm_topology *topology = &work->topology;
     for (int i = 0; i < work->entries.count; i++) {
         const entry *listed = &work->entries.items[i];
+        work->listed += rspn_hostlist_count(listed->nodes) + rspn_hostlist_count(listed->children);
+        if (work->listed > MOST_LISTED)
+            return rspn_fail(work->err, "over-limit", listed->place,
+                             "the hostlists add up to more than the limit of %d names",
+                             MOST_LISTED);
         if (!rspn_names_add(work->arena, &topology->group_names, listed->name))
             return rspn_fail(work->err, "duplicate-name", listed->place, "`%s` is defined twice",
                              listed->name);

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/csv.h"
+#include "base/source.h"
 #include "cluster/names.h"
 
+enum { MOST_LINES = 1 << 22 };
 enum { FROM, TO, BYTES, START };
 
 static const char *const from_names[] = {"src", "source", "from", NULL};
@@ -66,15 +68,13 @@ bool rspn_flow_list_read(rspn_arena *arena, const rspn_graph *graph, const rspn_
 {
     rspn_csv csv;
     bool more = false;
-    if (!rspn_csv_open(arena, source, columns, RSPN_COUNT(columns), &csv, err))
+    if (!rspn_source_check_lines(source, MOST_LINES, "a list of flows", err) ||
+        !rspn_csv_open(arena, source, columns, RSPN_COUNT(columns), &csv, err))
         return false;
     while (rspn_csv_next(&csv, &more, err)) {
         if (!more)
             return flows->count > 0 || rspn_fail(err, "empty-file", ((rspn_place){source, 0, 0}),
                                                  "the file has no flows");
-        if (flows->count == RSPN_MOST_FLOWS)
-            return rspn_fail(err, "over-limit", ((rspn_place){source, csv.line, 1}),
-                             "more than the limit of %d flows", RSPN_MOST_FLOWS);
         rspn_flow flow;
         if (!read_flow(graph, &csv, &flow, err))
             return false;

@@ -4,8 +4,6 @@
 
 #include "cluster/graph.h"
 
-enum { RSPN_MOST_FLOWS = 1 << 22 };
-
 typedef struct {
     int from, to; /* GPUs */
     double bytes, start_s;

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "base/csv.h"
+#include "base/source.h"
 #include "base/words.h"
 #include "workload/job_cells.h"
 
+enum { MOST_LINES = 1 << 22 };
 enum { SUBMIT, RUN, START, END, GPUS, NODES, RESOURCES, ID };
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -106,6 +108,8 @@ bool rspn_job_history_read(rspn_arena *arena, const rspn_source *source, rspn_jo
                            rspn_error *err)
 {
     *out = (rspn_job_history){0};
+    if (!rspn_source_check_lines(source, MOST_LINES, "a history", err))
+        return false;
     if (rspn_is_sacct(arena, source))
         return rspn_sacct_read(arena, source, out, err);
     rspn_csv csv;
