@@ -276,4 +276,5 @@ class Tools(Case):
         self.assertLessEqual({"gpus", "nics", "hosts"}, set(file["facts"]))
 
 
-unittest.main()
+if __name__ == "__main__":
+    unittest.main()

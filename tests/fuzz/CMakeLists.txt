@@ -1,0 +1,15 @@
+# Only the code that reads input reports its coverage, so the other tests keep their speed.
+set(parsers base cluster import merge scheduler workload)
+list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
+file(GLOB parsers ${parsers})
+set_source_files_properties(${parsers} TARGET_DIRECTORY librailspine
+                            PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+
+add_executable(fuzz harness.c mutator.c targets.c)
+target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fuzz PRIVATE librailspine)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer
+  -Wl,--wrap=rspn_catalog_load,--wrap=rspn_graph_build,--wrap=rspn_command_run,--wrap=nanosleep)
+
+add_test(NAME fuzz_briefly COMMAND python3 -B tests/fuzz/run.py $<TARGET_FILE:fuzz> --briefly
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,0 +1,222 @@
+"""The inputs that each target starts from: the tests' fixtures, the examples, and a few more."""
+
+import functools
+import gzip
+import io
+import json
+import re
+import runpy
+import tarfile
+from pathlib import Path
+
+from captures import Node, rails
+from readings import Gpu, Host, ethtool, ibqueryerrors, perfquery, smi_nvlink, smi_query
+
+ROOT = Path(__file__).parents[2]
+FABRIC = rails(2, 2, 2, 2, 1)
+
+RUN = (
+    "# nThread 1 nGpus 1 minBytes 8 maxBytes 1000000000 step: 2(factor)\n"
+    + "".join(
+        f"#  Rank {i} Group 0 Pid 7 on a{i // 2} device {i % 2} [0x1b] NVIDIA H100\n"
+        for i in range(4)
+    )
+    + "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n"
+    "8 2 float sum -1 9.5 0.00 0.00 0 9.5 0.00 0.00 0\n"
+    "1000000000 250000000 float sum -1 10000 100.00 150.00 0 20000 50.00 75.00 0\n"
+    "# Out of bounds values : 0 OK\n# Avg bus bandwidth : 150\n"
+)
+TIMES = {"time": 10000.0, "alg_bw": 100, "bus_bw": 150, "nwrong": 0}
+JSON_RUN = {
+    "args": ["./all_reduce_perf"],
+    "nccl_version": 22803,
+    "config": {
+        "nthreads": 1,
+        "ngpus": 4,
+        "devices": [{"rank": i, "hostname": "a1", "device_info": "NVIDIA H100"} for i in range(4)],
+    },
+    "results": [
+        {"size": 10**9, "count": 250000000, "type": "float", "redop": "sum"}
+        | {"out_of_place": TIMES, "in_place": TIMES}
+    ],
+}
+LOG = "".join(
+    f"a1:10:11 [0] NCCL INFO {line}\n"
+    for line in (
+        "NCCL version 2.21.5+cuda12.4",
+        "NCCL_BUFFSIZE set by environment to 4096.",
+        "NET/IB : Using [0]nic0:1/RoCE [1]nic1:1/IB [RO]; OOB eth0",
+        "comm 0x1 rank 0 nRanks 16 nNodes 2 localRanks 8",
+        "Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0/GDRDMA",
+        "12 coll channels, 12 collnet channels, 0 nvls channels",
+    )
+)
+MODEL = {
+    "model_type": "llama",
+    "num_hidden_layers": 4,
+    "hidden_size": 8,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "intermediate_size": 16,
+    "vocab_size": 10,
+    "max_position_embeddings": 64,
+}
+EXPERTS = {
+    "model_type": "deepseek_v3",
+    "q_lora_rank": 2,
+    "kv_lora_rank": 2,
+    "qk_nope_head_dim": 3,
+    "qk_rope_head_dim": 1,
+    "v_head_dim": 2,
+    "n_routed_experts": 4,
+    "num_experts_per_tok": 1,
+    "moe_intermediate_size": 2,
+    "first_k_dense_replace": 1,
+}
+NODES = "nodes: {type: dgx-h100, count: 4, gpus: 2, nics: 2}\n"
+BOX = {"gpuCount": 2, "nvlinkBandwidthGbps": 3600, "nicCount": 1, "nicBandwidthGbps": 400}
+LINK = {"sourceNode": "a", "targetNode": "b", "availableBandwidthGbps": 100, "latencyMs": 1}
+CLUSTERS = [
+    NODES + "fabric: {kind: fat-tree, switch_ports: 4, oversubscription: [1, '1:1'], planes: 1}\n"
+    "faults: [{link: [leaf0, spine0], down: true}, {gpu: 'node1:gpu0', slowdown: 1.3}]\n",
+    NODES + "fabric:\n  kind: hierarchy\n  groups:\n  - {name: a, nodes: 'node[0-1]'}\n"
+    "  - {name: top, groups: a}\nconstants: {network: {efficiency: 0.9, host_latency: 3us}}\n",
+    "nodes:\n- &a {gpu: h100, count: 2, domain: 16, nic_speed: 400Gb/s}\n- *a\n"
+    "fabric: {kind: rail-only, leaf: {down: 4, up: 4}, routing: ecmp, queue_pairs: 2}\n"
+    "storage: {servers: 2, speed: 10GB/s}\nprice: {usd: 1e6, years: 4, pue: 1.2}\n",
+    "nodes: {gpu: h100, count: 2, gpus: 1, nics: 1}\nfabric:\n  kind: explicit\n  routing: tables\n"
+    "  switches: [a, b]\n  links: [{from: node0, to: a}, {from: node1, to: b}, {from: a, to: b}]\n"
+    "  tables: [{at: a, via: b, cable: 1, to: 'node1:nic0'}]\n",
+    json.dumps({"nodes": {"a": BOX, "b": BOX}, "links": [LINK]}),
+]
+JOBS = [
+    "model: llama3-8b\nparallel: {tp: 4, pp: 2, dp: 2, virtual_stages: 2, sharding: full}\n"
+    "batch: {global: 4, micro: 1, sequence: 64}\nrecompute: full\nnodes: node[0-1]\n",
+    "model: mixtral-8x7b\nparallel: {tp: 2, dp: 4, ep: 4, imbalance: 1.5, order: [tp, dp]}\n"
+    "batch: {global: 4, sequence: 64}\nprecision: fp8\n",
+]
+SACCT = (
+    "JobID|Submit|Start|End|Elapsed|AllocTRES\n"
+    "7|2026-01-01T08:00:00|2026-01-01T08:01:00|Unknown|1-00:10:00|cpu=8,gres/gpu=16,node=2\n"
+)
+KUBE_NODES = [
+    {
+        "metadata": {"name": f"node{i}", "labels": {"kubernetes.io/hostname": f"node{i}"}},
+        "spec": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]},
+        "status": {
+            "allocatable": {"nvidia.com/gpu": "8", "memory": "1Ti", "pods": "9"},
+            "conditions": [{"type": "Ready", "status": "True"}],
+        },
+    }
+    for i in range(2)
+]
+PODS = [
+    {
+        "metadata": {
+            "name": f"p{i}",
+            "namespace": "a",
+            "labels": {
+                "railspine/gang": "g",
+                "railspine/gang-size": "2",
+                "railspine/index": str(i),
+            },
+        },
+        "spec": {
+            "schedulingGates": [{"name": "railspine/placement"}],
+            "tolerations": [{"key": "gpu", "operator": "Exists"}],
+            "containers": [{"resources": {"requests": {"nvidia.com/gpu": "8", "memory": "1Gi"}}}],
+        },
+    }
+    for i in range(2)
+]
+
+
+def examples(*names: str) -> list[bytes]:
+    return [(ROOT / "examples" / name).read_bytes() for name in names]
+
+
+def archive(form: int) -> bytes:
+    packed, text = io.BytesIO(), FABRIC.ibnetdiscover().encode()
+    with tarfile.open(fileobj=packed, mode="w", format=form) as tar:
+        member = tarfile.TarInfo("n" * 100 + "/fabric.txt")
+        member.size = len(text)
+        tar.addfile(member, io.BytesIO(text))
+    return packed.getvalue().rstrip(b"\0") + bytes(1024)
+
+
+@functools.cache
+def dictionary() -> str:
+    """In libFuzzer's form: the words that readers know."""
+    words: set[str] = set()
+    for layer in ("cluster", "import", "scheduler", "workload"):
+        for path in (ROOT / "src" / layer).glob("*.c"):
+            words.update(re.findall(r'[({ ]"([\w:=/. -]{2,30})"[,)}]', path.read_text(), re.ASCII))
+    return "".join(f'"{word}"\n' for word in sorted(words))
+
+
+def all_seeds() -> dict[str, list[bytes]]:
+    """By name: a target of targets.c, or TARGET/FORMAT where one target reads many formats."""
+    seeds: dict[str, list[str | bytes]] = {
+        "cluster": [*CLUSTERS, *examples("dumbbell.yaml")],
+        "job": [*JOBS, *examples("llama3-70b-serving.yaml")],
+        "cable-list": [*examples("cables.csv"), 'Plan\nfrom;to;speed\n"a";leaf;1,5Gb/s\n'],
+        "flows": ["src,dst,bytes,start_s\nnode0:gpu0,node3:gpu0,25GB,0\n1,24,1e9,0.5\n"],
+        "job-trace": [SACCT, "submit_time,run_time,gpus\n0,10,16\n1,5,32\n2,1,1\n"],
+        "prices": [*examples("prices.yaml")],
+        "hf-config": [json.dumps(MODEL), json.dumps(MODEL | EXPERTS)],
+        "kineto-trace": [*examples("traces/today/rank0.json")],
+        "shorthand": ["dgx-h100:2", "gb200:18", "superpod-h100:1su"],
+        "set": [
+            "cluster.fabric.leaf={down: 4, up: 2}",
+            "cluster.nodes.0.count=2",
+            "job.batch.micro=1",
+        ],
+        "vary": ["job.parallel.tp=2,4,8", "cluster.fabric.oversubscription=[1,2],3"],
+        "point": ["1\n" * 15 + "compute\n\n0123456789abcdef\n"],
+        "host-map": ["host,guid,nic,type\ngpu1,0x11,mlx5_0,dgx-h100\ngpu2,,,h100\n"],
+        "hostlist": ["gpu[001-004,070],r[0-1]n[8-11]:nic0", "a1 a2,a03"],
+        "units": ["400Gb/s", "1 234,5 GiB", "1,000.5e3", "3us", "2 TFLOP/s"],
+        "slurm": [
+            "node0|idle|a*\nnode1|idle|a*\nnode2|alloc|a*\n\f7|node[2-3]\n\f8;c\n\fRUNNING|None\n"
+        ],
+        "kubernetes": [json.dumps({"items": KUBE_NODES}) + "\f" + json.dumps({"items": PODS})],
+        "measurement/nccl-tests": [RUN, LOG + RUN],
+        "measurement/nccl-tests-json": [json.dumps(JSON_RUN)],
+        "measurement/nccl-log": [LOG],
+        "equipment/archive": [
+            archive(tarfile.GNU_FORMAT),
+            archive(tarfile.PAX_FORMAT),
+            gzip.compress(archive(tarfile.USTAR_FORMAT), mtime=0),
+        ],
+        "equipment/transcript": [
+            Host(Node("a", gpus=2), gpus=[Gpu()]).transcript(FABRIC),
+            "---\nn[1-3] (3)\n---\nmlx5_0 port 1 ==> ib0 (Up)\n".encode("utf-16"),
+            "n1: \x1b[1mNCCL_ALGO=Ring\nn2: NCCL_ALGO=Tree\n",
+        ],
+        "equipment/nvidia-smi": ["GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-0)\n"],
+        "equipment/nvidia-smi-query": [smi_query([Gpu(), Gpu(mhz=900, lanes=8)])],
+        "equipment/nvidia-smi-nvlink": [smi_nvlink([Gpu(nvlink={(0, "CRC"): 5})])],
+        "equipment/perfquery": [perfquery(3, 1, {"PortXmitWait": 7})],
+        "equipment/ibqueryerrors": [
+            ibqueryerrors(FABRIC, {("leaf0", 1): {"LinkDownedCounter": 3}})
+        ],
+        "equipment/ethtool-stats": [ethtool({"rx_crc_errors_phy": 4})],
+        "equipment/ethtool-driver": [
+            "driver: ice\nversion: 6.8.0\nfirmware-version: 4.40 0x8001\n"
+        ],
+        "equipment/rdma-counters": [
+            "link mlx5_0/1 rx_write_requests 7 out_of_buffer 1\n",
+            "/sys/class/infiniband/efa_0/ports/1/hw_counters/retrans_pkts:5\n",
+        ],
+        "equipment/lsmod": ["nvidia_peermem 16384 0\nnvidia 56000 9 nvidia_peermem\n"],
+        "equipment/nccl-version": ["nvidia-nccl-cu12==2.21.5\n", "/usr/lib/libnccl.so.2.21.5\n"],
+    }
+    layouts = runpy.run_path(str(ROOT / "tests/import/tools_test.py"))
+    for name, text, _ in layouts["TERMINAL"] + layouts["STRUCTURED"] + layouts["TABLES"]:
+        if name == "ib-lfts":
+            text = FABRIC.ibnetdiscover() + text
+        seeds.setdefault(name if name in seeds else f"equipment/{name}", []).append(text)
+    return {
+        name: [text.encode() if isinstance(text, str) else text for text in texts]
+        for name, texts in seeds.items()
+    }
