@@ -1,3 +1,11 @@
+# In other builds this only tells clang-tidy how the files compile.
+add_library(fuzz_parts OBJECT EXCLUDE_FROM_ALL harness.c mutator.c targets.c)
+target_include_directories(fuzz_parts PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fuzz_parts PUBLIC librailspine)
+if(NOT RAILSPINE_SANITIZE OR NOT CMAKE_C_COMPILER_ID STREQUAL "Clang")
+  return()
+endif()
+
 # Only the code that reads input reports its coverage, so the other tests keep their speed.
 set(parsers base cluster import merge scheduler workload)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
@@ -5,9 +13,8 @@ file(GLOB parsers ${parsers})
 set_source_files_properties(${parsers} TARGET_DIRECTORY librailspine
                             PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 
-add_executable(fuzz harness.c mutator.c targets.c)
-target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(fuzz PRIVATE librailspine)
+add_executable(fuzz)
+target_link_libraries(fuzz PRIVATE fuzz_parts)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer
   -Wl,--wrap=rspn_catalog_load,--wrap=rspn_graph_build,--wrap=rspn_command_run,--wrap=nanosleep)
 
