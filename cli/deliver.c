@@ -158,7 +158,7 @@ bool deliver(const char *path, const char *text, rspn_error *err)
     clear_progress();
     if (path != NULL && strcmp(path, "-") != 0)
         return rspn_text_save(text, path, err) == RSPN_OK;
-    if (fputs(text, stdout) != EOF && fflush(stdout) == 0)
+    if (fputs(text, stdout) != EOF && fflush(stdout) == 0 && !ferror(stdout))
         return true;
     *err = (rspn_error){.status = RSPN_E_SYSTEM, .code = "cannot-write"};
     snprintf(err->message, sizeof err->message, "cannot write the output: %s", strerror(errno));

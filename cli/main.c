@@ -192,7 +192,7 @@ int main(int argc, char **argv)
                        .listed = calloc((size_t)argc, sizeof(char *))};
     bool found = false;
     bool done = call.operands != NULL && call.settings != NULL && call.listed != NULL
-                    ? dispatch(argc - 1, argv + 1, &call, &found, &err)
+                    ? dispatch(argc - 1, argv + 1, &call, &found, &err) && deliver(NULL, "", &err)
                     : out_of_memory(&err);
     clear_progress();
     if (!done)

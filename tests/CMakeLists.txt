@@ -34,3 +34,5 @@ endforeach()
 if(RAILSPINE_SANITIZE OR RAILSPINE_SANITIZE_THREADS)
   set_tests_properties(library_binding library_install library_python PROPERTIES DISABLED ON)
 endif()
+
+add_subdirectory(fuzz)

@@ -14,7 +14,7 @@
 #include "base/words.h"
 #include "workload/model_file.h"
 
-enum { MOST_POINTS = 100000, USUAL_STEP_NODES = 500, USUAL_STEPS = 10, MOST_RANGE_DIGITS = 9 };
+enum { MOST_POINTS = 100000, USUAL_STEP_NODES = 500, USUAL_STEPS = 10, MOST_RANGE_DIGITS = 15 };
 
 static bool refuse_size(rspn_error *err)
 {

@@ -161,10 +161,12 @@ static void read_count(const reader *work, int line, size_t length, const char *
 
 static bool says_nothing(const char *value)
 {
-    static const char *const excuses[] = {"N/A", "Not Supported", "Unknown", "Insufficient ",
-                                          "Requested functionality"};
+    static const char *const excuses[] = {
+        "N/A",           "Not Supported",           "Unknown",
+        "Insufficient ", "Requested functionality", "GPU requires reset",
+        "GPU is lost"};
     for (int i = 0; i < RSPN_COUNT(excuses); i++)
-        if (rspn_scan_starts(value, excuses[i]))
+        if (rspn_scan_starts(value + (*value == '['), excuses[i]))
             return true;
     return *value == '\0';
 }

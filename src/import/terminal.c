@@ -7,6 +7,19 @@
 /* A host's devices are compared in pairs, and a short banner can stand for any number of hosts. */
 enum { MOST_HOSTS = 1 << 17, MOST_PAIRS = 1 << 29 };
 
+/* After a driver's upgrade, this is all that nvidia-smi prints on any host. */
+static bool is_smi_failure(const char *text)
+{
+    return rspn_scan_starts(text, "NVIDIA-SMI has failed") ||
+           rspn_scan_starts(text, "Failed to initialize NVML");
+}
+
+static bool read_nothing(const rspn_tool_reading *in)
+{
+    (void)in;
+    return true;
+}
+
 static const struct {
     const char *name;
     bool (*is_its_line)(const char *text);
@@ -31,6 +44,7 @@ static const struct {
     {"ethtool-driver", rspn_ethtool_driver_line, rspn_ethtool_driver_read, true},
     {"rdma-counters", rspn_rdma_counters_line, rspn_rdma_counters_read, true},
     {"nvidia-smi", rspn_smi_list_line, rspn_smi_list_read, true},
+    {"nvidia-smi", is_smi_failure, read_nothing, false},
     {"ibdev2netdev", rspn_netdevs_line, rspn_netdevs_read, true},
     {"nccl-env", rspn_nccl_env_line, rspn_nccl_env_read, true},
     {"sysctl", rspn_sysctl_line, rspn_sysctl_read, true},
@@ -155,7 +169,7 @@ static bool add_hosts(const rspn_tool_reading *in)
 static bool is_failure(const char *text)
 {
     return rspn_scan_starts(text, "ibpanic:") || rspn_scan_starts(text, "ibwarn:") ||
-           rspn_scan_starts(text, "NVIDIA-SMI has failed") ||
+           is_smi_failure(text) ||
            rspn_scan_starts(text, "Unable to determine the device handle") ||
            rspn_scan_starts(text, "Failed to ") || rspn_scan_starts(text, "collect: ") ||
            rspn_scan_has(text, "iberror:") || rspn_scan_has(text, "ssh exited with");

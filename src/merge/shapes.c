@@ -177,8 +177,8 @@ bool rspn_find_kinds(rspn_census *census, const rspn_catalog *catalog, rspn_node
         uncaptured += census->estate.nodes.items[i].machine == NULL;
     }
     if (work.sample != NULL && uncaptured > 0)
-        rspn_census_assume(census, "The %d nodes that were not captured are like %s inside.",
-                           uncaptured, work.sample->seen.name);
+        rspn_census_assume(census, "Each node that was not captured is like %s inside (%d in all).",
+                           work.sample->seen.name, uncaptured);
     if (work.guessed.count == 0)
         return true;
     const char *nodes = work.guessed.count == census->estate.nodes.count

@@ -46,6 +46,9 @@ mkdir "$scratch/written"
 holds "a write past ulimit -f ends by its signal" test "$(kill -l "$?")" = XFSZ
 holds "and leaves no draft" rmdir "$scratch/written"
 gives 3 "No space left" inspect dgx-h100:2 --out /dev/full
+"$binary" --help >/dev/full 2>"$scratch/err"
+holds "help that cannot be written is a failure" test "$?" -eq 3
+gives 2 "at most 100,000 points" sweep dgx-h100:2 llama3-8b --vary job.batch.global=1..2000000000
 
 "$binary" export dgx-h100:512 --to cables 2>"$scratch/err" | true
 holds "a closed pipe is a failure" test "${PIPESTATUS[0]}" -gt 2

@@ -151,6 +151,13 @@ class Readers(Case):
         self.assertEqual(self.read(text)[0][1], "GPU-00000000:18:00.0")
         self.assertIn("describes 1 of 8 GPUs", self.execute("check", self.folder / "gpu1.txt")[0])
 
+    def test_a_capture_of_nothing_but_failures_is_read(self) -> None:
+        path = self.save("nodes.txt", "gpu1: Failed to initialize NVML: Driver/library version "
+                                      "mismatch\ngpu2: NVIDIA-SMI has failed because\n")
+        found = self.ask("import", path)["findings"]
+        self.assertEqual([(f["id"], f["message"][:5]) for f in found],
+                         [("tool-failed", "gpu1:"), ("tool-failed", "gpu2:")])
+
     def test_broken_output_is_refused_at_its_line(self) -> None:
         cases = {
             "# Port counters: Lid 3 port 1\n": r"cut-off.*\n.*:1:",
