@@ -1,0 +1,46 @@
+"""The tables of profile, calibrate and replay show the figures of their JSON."""
+
+import csv
+import unittest
+
+from captures import Case
+
+LOG = "tests/promises/all_reduce.txt"  # 1.15 times as slow as simulated
+TAPERED = ["dgx-h100:8", "--set",
+           "cluster.fabric={kind: fat-tree, switch_ports: 20, oversubscription: 4}"]
+
+
+class Tables(Case):
+    def rows(self, *arguments):
+        return [line.split() for line in self.execute(*arguments)[0].splitlines()]
+
+    def test_profile(self):
+        command = ("profile", LOG, "--cluster", "dgx-h100:2")
+        last = self.ask(*command)["runs"][0]["rows"][-1]
+        shown = next(row for row in self.rows(*command) if row[:2] == ["4", "GiB"])
+        self.assertEqual(shown[2:5], ["19378.2", "415.57", f"{last['predicted_s'] * 1e6:.1f}"])
+        self.assertIn("Healthy: the largest sizes take", self.execute(*command)[0])
+        self.assertNotIn("Healthy", self.execute("profile", LOG, "--cluster", "dgx-b300:2")[0])
+        table = list(csv.DictReader(self.execute(*command, "-o", "csv")[0].splitlines()))
+        self.assertEqual([int(row["bytes"]) for row in table], [2**n for n in range(20, 33, 2)])
+
+    def test_calibrate(self):
+        result = self.ask("calibrate", "dgx-h100:2", LOG)
+        text, _ = self.execute("calibrate", "dgx-h100:2", LOG)
+        self.assertIn(f"from {result['error_before']:.1%} to {result['error_after']:.1%}", text)
+        self.assertIn("gpu.nvlink_efficiency", text)
+
+    def test_replay(self):
+        command = ("replay", *TAPERED, "tests/promises/queue.csv")
+        rows = self.rows(*command)
+        policies = self.ask(*command)["policies"]
+        self.assertEqual(len(policies), 4)
+        for policy in policies:
+            shown, hottest = (row for row in rows if row[:1] == [policy["name"]])
+            self.assertEqual(shown[1], f"{policy['mean_slowdown']:.3f}")
+            self.assertIn(f"{policy['utilization']:.1%}", shown)
+            self.assertIn("spine0", hottest)
+
+
+if __name__ == "__main__":
+    unittest.main()
