@@ -48,7 +48,7 @@ int rspn_leaf_of_nic(const rspn_graph *graph, int nic)
 
 static uint64_t key_of(rspn_site_kind kind, int index)
 {
-    return (uint64_t)kind << 32 | (uint32_t)index;
+    return rspn_key_of((int)kind, index);
 }
 
 int rspn_site_find(const rspn_sites *sites, rspn_site_kind kind, int index)

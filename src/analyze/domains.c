@@ -127,8 +127,7 @@ static domain *survey_domains(rspn_arena *arena, const rspn_graph *graph)
             if (rspn_gpu_near(graph, nic) != gpu && own->nics > 0)
                 continue;
             narrows least = way_out(graph, passages, nic);
-            uint64_t rail =
-                (uint64_t)graph->gpus[gpu].domain << 32 | (uint64_t)rspn_rail_of(graph, nic);
+            uint64_t rail = rspn_key_of(graph->gpus[gpu].domain, rspn_rail_of(graph, nic));
             own->rails += rspn_map_intern(arena, &rails, rail, nic) == nic;
             own->nics++;
             own->network_bytes_per_s += least.bytes_per_s;

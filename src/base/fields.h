@@ -76,11 +76,6 @@ bool rspn_field_hosts(rspn_arena *arena, const rspn_value *value, rspn_hosts *ho
 /* An error unless `version` is absent or one that this release reads. */
 bool rspn_field_check_version(const rspn_value *root, rspn_error *err);
 
-/* The error for a key or value of the file format that the model does not simulate. */
-#define rspn_unsupported(err, place, what, instead)                                                \
-    rspn_fail(err, "not-supported", place, "%s is not simulated by this version" RSPN_HELP "%s",   \
-              what, instead)
-
 /* Fails on a key of the inner section that stands in the outer map, as when its indent is lost. */
 bool rspn_fields_check_depth(const rspn_value *map, const rspn_field *outer,
                              const rspn_field *inner, const char *section, rspn_error *err);

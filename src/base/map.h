@@ -11,6 +11,12 @@ typedef struct {
     int count, capacity;
 } rspn_map;
 
+/* A key from two indices. */
+static inline uint64_t rspn_key_of(int a, int b)
+{
+    return (uint64_t)(uint32_t)a << 32 | (uint32_t)b;
+}
+
 /* The index stored under key. If there is none, stores `fresh` and returns that. */
 int rspn_map_intern(rspn_arena *arena, rspn_map *map, uint64_t key, int fresh);
 

@@ -21,10 +21,4 @@ void rspn_vote(rspn_arena *arena, rspn_polls *polls, uint64_t topic, double choi
 rspn_poll rspn_poll_of(const rspn_polls *polls, uint64_t topic);
 int rspn_votes_for(const rspn_polls *polls, uint64_t topic, double choice);
 
-/* A topic, or a map's key, from two indices. */
-static inline uint64_t rspn_key_of(int a, int b)
-{
-    return (uint64_t)(uint32_t)a << 32 | (uint32_t)b;
-}
-
 #endif

@@ -8,8 +8,7 @@ void rspn_bundle_cable(rspn_arena *arena, rspn_bundles *bundles, int a, int b, d
                        double latency_s)
 {
     rspn_bundle fresh = {.ends = {rspn_min(a, b), rspn_max(a, b)}};
-    int index = rspn_map_intern(arena, &bundles->by_ends,
-                                (uint64_t)fresh.ends[0] << 32 | (uint64_t)fresh.ends[1],
+    int index = rspn_map_intern(arena, &bundles->by_ends, rspn_key_of(fresh.ends[0], fresh.ends[1]),
                                 bundles->list.count);
     if (index == bundles->list.count)
         RSPN_PUSH(arena, bundles->list, fresh);

@@ -207,7 +207,7 @@ bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
 int64_t rspn_engine_foresee(const rspn_engine *engine, int skipped)
 {
     if (engine->woke)
-        return rspn_pile_peek(&engine->timers, skipped, RSPN_NONE);
-    int64_t id = rspn_pile_peek(&engine->free, skipped, RSPN_NONE);
+        return rspn_pile_peek(&engine->timers, skipped);
+    int64_t id = rspn_pile_peek(&engine->free, skipped);
     return id != RSPN_NONE ? engine->streams.items[id].tag : RSPN_NONE;
 }

@@ -65,10 +65,10 @@ int64_t rspn_pile_pop(rspn_pile *pile)
     return id;
 }
 
-int64_t rspn_pile_peek(const rspn_pile *pile, int skipped, int64_t otherwise)
+int64_t rspn_pile_peek(const rspn_pile *pile, int skipped)
 {
     if (pile->count <= skipped)
-        return otherwise;
+        return RSPN_NONE;
     return pile->items[skipped == 0 ? 0 : least_child(pile->items, 1, pile->count)].id;
 }
 

@@ -25,8 +25,8 @@ static inline double rspn_pile_least(const rspn_pile *pile)
     return pile->count > 0 ? pile->items[0].key : INFINITY;
 }
 
-/* The id that comes out after `skipped` others, which is 0 or 1; or `otherwise`. */
-int64_t rspn_pile_peek(const rspn_pile *pile, int skipped, int64_t otherwise);
+/* The id that comes out after `skipped` others, which is 0 or 1; or RSPN_NONE. */
+int64_t rspn_pile_peek(const rspn_pile *pile, int skipped);
 
 /* A pile in which keys can change and any id can be removed needs small ids, and each one's
  * position, which is RSPN_NONE while it is absent. Piles with no id in common can share the

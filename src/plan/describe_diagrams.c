@@ -125,8 +125,8 @@ static void describe_links(const diagram *from, int outside)
                             ? from->rows.items[a] < from->rows.items[b]
                             : a < b;
         bundle fresh = {.from = in_order ? a : b, .to = in_order ? b : a, .busiest = 2 * i};
-        int index = rspn_map_intern(scratch, &by_ends,
-                                    (uint64_t)fresh.from << 32 | (uint64_t)fresh.to, bundles.count);
+        int index =
+            rspn_map_intern(scratch, &by_ends, rspn_key_of(fresh.from, fresh.to), bundles.count);
         if (index == bundles.count)
             RSPN_PUSH(scratch, bundles, fresh);
         add_cable(from, &bundles.items[index], i);

@@ -4,7 +4,6 @@
 
 #include "base/numeric.h"
 #include "base/partition.h"
-#include "base/poll.h"
 
 /* Only a long chain of switches needs more; it is then left unpooled. */
 enum { MOST_ROUNDS = 64 };
@@ -113,8 +112,7 @@ static void make_pools(rspn_pools *pools, rspn_arena *scratch)
     rspn_map_reserve(scratch, &by_ends, pools->pools.count / 2 + 1);
     for (int i = 0; i < pools->pools.count; i++) {
         rspn_pool *pool = &pools->pools.items[i];
-        uint64_t ends = (uint64_t)rspn_min(pool->from, pool->to) << 32 |
-                        (uint64_t)rspn_max(pool->from, pool->to);
+        uint64_t ends = rspn_key_of(rspn_min(pool->from, pool->to), rspn_max(pool->from, pool->to));
         pool->reverse = rspn_map_intern(scratch, &by_ends, ends, i);
         pools->pools.items[pool->reverse].reverse = i;
     }

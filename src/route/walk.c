@@ -104,7 +104,7 @@ static rspn_span next_hops(const rspn_router *router, int at, int cell)
         rspn_map_clear(&walker->starts);
         walker->choices.count = 0;
     }
-    int start = rspn_map_intern(router->arena, &walker->starts, (uint64_t)at << 32 | (uint64_t)cell,
+    int start = rspn_map_intern(router->arena, &walker->starts, rspn_key_of(at, cell),
                                 walker->choices.count);
     if (start == walker->choices.count)
         list_next_hops(router, at, cell, &walker->choices);
