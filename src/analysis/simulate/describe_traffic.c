@@ -278,7 +278,8 @@ static double describe_link(const rspn_answer *answer, rspn_value *list,
     rspn_add_number(answer->arena, link, "capacity_bytes_per_s",
                     resources->capacities.items[busiest]);
     rspn_add_number(answer->arena, link, "utilization", busy[busiest]);
-    rspn_add_number(answer->arena, link, "others_alike", alike - 1);
+    rspn_add_number(answer->arena, link, "others_alike",
+                    alike * (level <= RSPN_ON_NIC ? 1.0 + outcome->alike_nodes : 1) - 1);
     return least;
 }
 

@@ -135,8 +135,9 @@ rspn_change rspn_layout_change(rspn_arena *arena, const rspn_job_spec *job,
     steps.count -= numbers.count == 0;
     change.text = listed(arena, &steps, ", and ");
     if (rspn_job_gpus(&laid) < rspn_job_gpus(job))
-        change.text = rspn_arena_printf(arena, "%s, with %d GPUs idle", change.text,
-                                        rspn_job_gpus(job) - rspn_job_gpus(&laid));
+        change.text =
+            rspn_arena_printf(arena, "%s, with %s GPUs idle", change.text,
+                              rspn_label_count(rspn_job_gpus(job) - rspn_job_gpus(&laid)).text);
     return change;
 }
 

@@ -89,12 +89,12 @@ static void ask_for_huge_pages(block *start, size_t bytes)
 #endif
 }
 
-static void *new_block(rspn_arena *arena, size_t bytes)
+static void *new_block(rspn_arena *arena, size_t bytes, bool dense)
 {
     block *fresh = calloc(1, sizeof *fresh + bytes);
     if (fresh == NULL)
         rspn_unwind_with(arena, &out_of_memory);
-    if (bytes >= HUGE_PAGE_BYTES)
+    if (dense && bytes >= HUGE_PAGE_BYTES)
         ask_for_huge_pages(fresh, sizeof *fresh + bytes);
     arena->bytes += bytes;
     fresh->next = arena->blocks;
@@ -106,12 +106,12 @@ void *rspn_arena_array(rspn_arena *arena, size_t count, size_t size)
 {
     size_t bytes = bytes_for(arena, count, size);
     if (bytes >= OWN_BLOCK_BYTES)
-        return new_block(arena, bytes);
+        return new_block(arena, bytes, true);
     if (bytes > arena->page_left) {
         size_t page_bytes =
             FIRST_PAGE_BYTES + arena->paged_bytes / 4 / FIRST_PAGE_BYTES * FIRST_PAGE_BYTES;
         page_bytes = page_bytes < LARGEST_PAGE_BYTES ? page_bytes : LARGEST_PAGE_BYTES;
-        arena->page = new_block(arena, page_bytes);
+        arena->page = new_block(arena, page_bytes, true);
         arena->page_left = page_bytes;
         arena->paged_bytes += page_bytes;
     }
@@ -119,6 +119,11 @@ void *rspn_arena_array(rspn_arena *arena, size_t count, size_t size)
     arena->page += bytes;
     arena->page_left -= bytes;
     return memory;
+}
+
+void *rspn_arena_sparse(rspn_arena *arena, size_t count, size_t size)
+{
+    return new_block(arena, bytes_for(arena, count, size), false);
 }
 
 void *rspn_arena_grow(rspn_arena *arena, void *items, int *capacity, size_t needed, size_t size)

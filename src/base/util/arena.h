@@ -51,6 +51,10 @@ RSPN_PRINTF(2) char *rspn_arena_printf(rspn_arena *arena, const char *format, ..
 __attribute__((format(printf, 2, 0))) char *rspn_arena_vprintf(rspn_arena *arena,
                                                                const char *format, va_list args);
 
+/* Zeroed, for an array of which little may be used: only the pages that are touched take memory. */
+__attribute__((returns_nonnull)) void *rspn_arena_sparse(rspn_arena *arena, size_t count,
+                                                         size_t size);
+
 /* count ints, each RSPN_NONE. */
 int *rspn_arena_unset(rspn_arena *arena, int count);
 

@@ -38,6 +38,11 @@ static inline int rspn_common_divisor(int a, int b)
     return b == 0 ? a : rspn_common_divisor(b, a % b);
 }
 
+static inline int rspn_common_multiple(int a, int b)
+{
+    return a / rspn_common_divisor(a, b) * b;
+}
+
 /* For qsort: -1, 0 or 1. */
 static inline int rspn_order(double a, double b)
 {

@@ -23,6 +23,14 @@ rspn_range rspn_site_nodes(const rspn_graph *graph, int site)
     return (rspn_range){site * each + rspn_min(site, extra), each + (site < extra)};
 }
 
+bool rspn_has_racks(const rspn_graph *graph)
+{
+    for (int node = 0; node < rspn_node_count(graph); node++)
+        if (graph->nodes[node].island_index > 0)
+            return true;
+    return false;
+}
+
 bool rspn_spans_sites(const rspn_graph *graph, const int *gpus, int count)
 {
     for (int i = 1; rspn_site_count(graph) > 1 && i < count; i++)

@@ -214,6 +214,9 @@ static inline int rspn_site_count(const rspn_graph *graph)
     return graph->spec->sites.count > 1 ? graph->spec->sites.count : 1;
 }
 
+/* Whether any domain has several nodes. */
+bool rspn_has_racks(const rspn_graph *graph);
+
 /* Whether these GPUs are in more than one site. */
 bool rspn_spans_sites(const rspn_graph *graph, const int *gpus, int count);
 
@@ -233,6 +236,15 @@ typedef struct {
 
 /* Where the nodes do not divide evenly, the first sites have one more. */
 rspn_range rspn_site_nodes(const rspn_graph *graph, int site);
+
+/* In a generated fabric, the same for nodes whose NICs are on the same leaves. */
+static inline uint64_t rspn_leaves_key(const rspn_graph *graph, int node)
+{
+    int first = graph->nodes[node].first[RSPN_NIC];
+    int last = first + graph->nodes[node].group->nics - 1;
+    return rspn_key_of(rspn_link_to(graph, rspn_ports_of(graph, first).items[0]),
+                       rspn_link_to(graph, rspn_ports_of(graph, last).items[0]));
+}
 
 /* The NICs that are nearest to a GPU, working or not. */
 rspn_range rspn_nics_near(const rspn_graph *graph, int gpu);

@@ -12,6 +12,13 @@ typedef struct {
     int group_count, group_size;
 } rspn_ranks;
 
+/* Where all nodes are alike, only the links of a few are loaded. Of the others' traffic, only its
+ * way between the switches counts, and hops that take the same way are routed as one. */
+typedef struct {
+    const bool *nodes;
+    const int *copies; /* by group of the ranks: how many groups it stands for */
+} rspn_rank_sample;
+
 typedef struct {
     const rspn_cluster_spec *spec;
     const rspn_node_group *node; /* of the first rank */
@@ -24,6 +31,7 @@ typedef struct {
     bool gpudirect;
     bool spans_sites;                         /* NCCL does not know this */
     const struct rspn_token_traffic *traffic; /* for a dispatch; the caller sets it */
+    const rspn_rank_sample *sample;           /* likewise; NULL if all nodes count */
 } rspn_comm_info;
 
 rspn_comm_info rspn_comm_info_of(rspn_arena *arena, const rspn_graph *graph, rspn_ranks ranks);

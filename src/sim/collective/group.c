@@ -3,14 +3,10 @@
 #include "base/util/numeric.h"
 #include "sim/route/router.h"
 
-typedef struct {
-    int island, gpu, rank;
-} rank_key;
-
 static int by_island_then_gpu(const void *left, const void *right)
 {
-    const rank_key *a = left;
-    const rank_key *b = right;
+    const rspn_member *a = left;
+    const rspn_member *b = right;
     return a->island != b->island ? rspn_order(a->island, b->island) : rspn_order(a->gpu, b->gpu);
 }
 
@@ -34,7 +30,7 @@ static void add_island(rspn_arena *arena, rspn_group *group, rspn_range members)
         group->members[member].ports = add_ports(arena, group, member);
     if (group->ports.count == first_port)
         RSPN_PUSH(arena, group->ports, (rspn_port){RSPN_NONE, members.first});
-    rspn_island island = {members, {first_port, group->ports.count - first_port}};
+    rspn_island island = {members, {first_port, group->ports.count - first_port}, 0};
     for (int i = 0; i < members.count; i++)
         if (group->members[members.first + i].ports.count == 0)
             group->members[members.first + i].ports =
@@ -44,34 +40,72 @@ static void add_island(rspn_arena *arena, rspn_group *group, rspn_range members)
     RSPN_PUSH(arena, group->islands, island);
 }
 
+static bool is_in_order(const rspn_graph *graph, const int *gpus, int count)
+{
+    for (int rank = 1; rank < count; rank++)
+        if (gpus[rank] < gpus[rank - 1] ||
+            rspn_node_of(graph, gpus[rank])->island < rspn_node_of(graph, gpus[rank - 1])->island)
+            return false;
+    return true;
+}
+
+/* Islands come in the order of their first ranks. Most groups are in that order already. */
+static void order_members(rspn_arena *arena, const rspn_group *group, const int *gpus)
+{
+    bool in_order = is_in_order(group->graph, gpus, group->size);
+    rspn_map islands = {0};
+    for (int rank = 0, last = RSPN_NONE, number = RSPN_NONE; rank < group->size; rank++) {
+        int island = rspn_node_of(group->graph, gpus[rank])->island;
+        if (island != last)
+            number = in_order ? number + 1
+                              : rspn_map_intern(arena, &islands, (uint64_t)island, islands.count);
+        group->members[rank] = (rspn_member){.gpu = gpus[rank], .island = number, .rank = rank};
+        last = island;
+    }
+    if (!in_order)
+        rspn_sort(group->members, group->size, sizeof *group->members, by_island_then_gpu);
+}
+
 rspn_group rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int *gpus, int count)
 {
     rspn_group group = {
         .graph = graph, .size = count, .spans_sites = rspn_spans_sites(graph, gpus, count)};
-    group.members = RSPN_NEW(arena, rspn_member, count);
+    rspn_member *members = group.members = RSPN_NEW(arena, rspn_member, count);
     group.by_rank = RSPN_NEW(arena, int, count);
-    rank_key *keys = RSPN_NEW(arena, rank_key, count);
-    rspn_map islands = {0};
-    for (int rank = 0, last = RSPN_NONE, number = 0; rank < count; rank++) {
-        int island = rspn_node_of(graph, gpus[rank])->island;
-        if (island != last)
-            number = rspn_map_intern(arena, &islands, (uint64_t)island, islands.count);
-        keys[rank] = (rank_key){number, gpus[rank], rank};
-        last = island;
-    }
-    RSPN_RESERVE(arena, group.islands, islands.count);
+    order_members(arena, &group, gpus);
+    RSPN_RESERVE(arena, group.islands, members[count - 1].island + 1);
     RSPN_RESERVE(arena, group.ports, count);
-    rspn_sort(keys, count, sizeof *keys, by_island_then_gpu);
     for (int member = 0, first = 0; member < count; member++) {
-        group.members[member] =
-            (rspn_member){.gpu = keys[member].gpu, .island = keys[member].island};
-        group.by_rank[keys[member].rank] = member;
-        if (member + 1 == count || keys[member + 1].island != keys[member].island) {
+        group.by_rank[members[member].rank] = member;
+        if (member + 1 == count || members[member + 1].island != members[member].island) {
             add_island(arena, &group, (rspn_range){first, member + 1 - first});
             first = member + 1;
         }
     }
     return group;
+}
+
+static uint64_t island_key(const rspn_group *group, const rspn_island *island,
+                           const bool *sampled_nodes)
+{
+    int node = group->graph->devices.items[group->members[island->members.first].gpu].node;
+    int place =
+        group->members[island->members.first].gpu - group->graph->nodes[node].first[RSPN_GPU];
+    return sampled_nodes[node] ? (uint64_t)node
+                               : rspn_hash(rspn_leaves_key(group->graph, node),
+                                           rspn_key_of(place, island->members.count));
+}
+
+void rspn_group_sample(rspn_group *group, const bool *sampled_nodes)
+{
+    rspn_island *islands = group->islands.items;
+    uint64_t next = island_key(group, &islands[group->islands.count - 1], sampled_nodes);
+    for (int i = group->islands.count - 2; i >= 0; i--) {
+        uint64_t key = island_key(group, &islands[i], sampled_nodes);
+        islands[i].alike = key == next ? islands[i + 1].alike + 1 : 0;
+        next = key;
+    }
+    group->sampled = true;
 }
 
 /* An island's ports are in the order of their NICs. */

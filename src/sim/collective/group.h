@@ -3,10 +3,11 @@
 #ifndef RSPN_COLLECTIVE_GROUP_H
 #define RSPN_COLLECTIVE_GROUP_H
 
+#include "base/util/numeric.h"
 #include "model/cluster/graph.h"
 
 typedef struct {
-    int gpu, island;
+    int gpu, island, rank;
     rspn_range ports; /* the rank's own; if none works, one of its island's */
 } rspn_member;
 
@@ -17,6 +18,7 @@ typedef struct {
 
 typedef struct {
     rspn_range members, ports;
+    int alike; /* how many of the next islands this one may stand for */
 } rspn_island;
 
 typedef struct {
@@ -27,12 +29,21 @@ typedef struct {
     RSPN_VEC(rspn_port) ports;
     RSPN_VEC(rspn_island) islands;
     int rails; /* ports in the island that has fewest */
-    bool spans_sites;
+    bool spans_sites, sampled;
     const struct rspn_token_traffic *traffic; /* only for a dispatch */
 } rspn_group;
 
 /* gpus are in rank order, and distinct. */
 rspn_group rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int *gpus, int count);
+
+/* Lets an island that is not in the sample stand for the next ones on the same leaves. */
+void rspn_group_sample(rspn_group *group, const bool *sampled_nodes);
+
+/* A hop between two islands stands for so many: its own, and those between the next of each. */
+static inline int rspn_alike_hops(const rspn_group *group, int from, int to)
+{
+    return 1 + rspn_min(group->islands.items[from].alike, group->islands.items[to].alike);
+}
 
 /* The port by which a member sends to another island's port: the one on the same rail in its own
  * node, or on a rail-only fabric in its own domain (PXN); or failing that its own. */

@@ -133,8 +133,9 @@ static void extend(rspn_channel *channel, rspn_hop hop)
 static void add_ring(rspn_channel *channel, int index)
 {
     const rspn_group *group = channel->group;
-    for (int island = 0; island < group->islands.count; island++) {
+    for (int island = 0, hops = 1; island < group->islands.count; island += hops) {
         island_tour tour = ring_tour(group, island, index);
+        int first = channel->hops.count;
         for (int i = 1; i < tour.members.count; i++)
             extend(channel, local_hop(tour_stop(tour, i - 1), tour_stop(tour, i)));
         int next = (island + 1) % group->islands.count;
@@ -144,6 +145,9 @@ static void add_ring(rspn_channel *channel, int index)
             onward.ports[1] = crossing_port(group, next, island, index);
         }
         extend(channel, onward);
+        hops = rspn_alike_hops(group, island, next);
+        for (int i = first; i < channel->hops.count; i++)
+            channel->hops.items[i].alike = hops - 1;
     }
     add_feed(channel, 0, channel->hops.count - 1);
 }
@@ -433,13 +437,17 @@ static void add_pat(rspn_channel *channel, int index)
         /* Twice as far, the merged hop leaves a leaf about as often as those that it stands for. */
         int reach = merges && first ? 2 * distance : distance;
         int earlier = channel->hops.count - ranks;
-        for (int from = 0; from < ranks; from++) {
+        for (int from = 0; from < ranks;
+             from += rspn_alike_hops(group, from, (from + reach) % ranks)) {
             rspn_hop hop = network_hop(group, rspn_rail_port(group, from, index),
                                        rspn_rail_port(group, (from + reach) % ranks, index));
             hop.share = (double)blocks / ranks;
+            hop.alike = rspn_alike_hops(group, from, (from + reach) % ranks) - 1;
             add_after(channel, hop,
-                      first ? chain : earlier + (from + ranks - 2 * distance) % ranks);
+                      first || group->sampled ? chain
+                                              : earlier + (from + ranks - 2 * distance) % ranks);
         }
+        chain = channel->hops.count - 1; /* it goes round the end, and so the longest way */
         blocks = 0;
     }
 }

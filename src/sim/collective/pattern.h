@@ -34,6 +34,7 @@ typedef struct {
     int ports[2];   /* RSPN_NONE within an island */
     double share;   /* of the bytes that the outline gives a hop */
     int steps;      /* times that the hop's latency is paid */
+    int alike;      /* further hops that it stands for, in a sampled group */
     int feed_count;
     int feeds[RSPN_MOST_FEEDS]; /* the hops whose messages it passes on */
 } rspn_hop;

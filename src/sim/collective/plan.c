@@ -12,6 +12,7 @@ typedef struct {
     rspn_channel channel;
     rspn_outline outline;
     int copies;                  /* the channel in hand stands for so many */
+    int groups;                  /* and its group for so many */
     RSPN_VEC(rspn_depth) depths; /* by hop of the channel */
     rspn_error *err;
 } plan_builder;
@@ -128,11 +129,14 @@ static void keep_exact_hop(const plan_builder *work, const rspn_hop *hop, rspn_d
 static rspn_depth channel_depth(plan_builder *work)
 {
     rspn_depth longest = {0};
-    int count = work->channel.hops.count;
-    for (int i = 0; i < count; i++) {
+    int count = 0;
+    RSPN_EACH_OF (const rspn_hop, hop, work->channel.hops)
+        count += 1 + hop->alike;
+    for (int i = 0; i < work->channel.hops.count; i++) {
         const rspn_hop *hop = &work->channel.hops.items[i];
         if (work->outline.pacing == RSPN_IN_ROUNDS) {
-            longest = plus(longest, work->depths.items[i], (double)work->outline.rounds / count);
+            longest = plus(longest, work->depths.items[i],
+                           (1.0 + hop->alike) * work->outline.rounds / count);
             continue;
         }
         rspn_depth before = {0};
@@ -159,11 +163,12 @@ static bool route_channel(plan_builder *work, int index, int copies)
                          rspn_label_count(RSPN_MOST_EXACT_HOPS).text);
     for (int i = 0; i < work->channel.hops.count; i++) {
         rspn_hop *hop = &work->channel.hops.items[i];
+        double hops = work->router->resources.copies = (1.0 + hop->alike) * work->groups;
         hop->share *= copies;
         if (!route_hop(work, hop, index, &work->depths.items[i]))
             return false;
         plan->sent_fraction +=
-            copies_sent(work->channel.group, hop) * hop->share * work->outline.hop_fraction;
+            hops * copies_sent(work->channel.group, hop) * hop->share * work->outline.hop_fraction;
         if (work->exact)
             keep_exact_hop(work, hop, work->depths.items[i], first);
     }
@@ -175,14 +180,15 @@ static bool route_between_islands(const plan_builder *work)
 {
     const rspn_group *group = work->channel.group;
     rspn_depth crossing = {.network = 1};
+    work->router->resources.copies = work->groups;
     if (!rspn_route_all_to_all(work->router, group, &crossing.wire_s, work->err))
         return false;
     work->plan->depth = deeper(work->plan->depth, crossing);
     note_round_trip(work, 1.0 / group->members[0].ports.count, crossing.wire_s);
     for (int i = 0; i < group->islands.count; i++) {
         rspn_range members = group->islands.items[i].members;
-        work->plan->sent_fraction +=
-            (double)members.count * (group->size - members.count) * work->outline.hop_fraction;
+        work->plan->sent_fraction += (double)work->groups * members.count *
+                                     (group->size - members.count) * work->outline.hop_fraction;
     }
     return true;
 }
@@ -215,6 +221,8 @@ static bool plan_group(plan_builder *work, const int *gpus, int size)
     rspn_group *group = RSPN_NEW(work->channel.arena, rspn_group, 1);
     *group = rspn_group_make(work->channel.arena, router->graph, gpus, size);
     group->traffic = plan->info.traffic;
+    if (plan->info.sample != NULL)
+        rspn_group_sample(group, plan->info.sample->nodes);
     work->channel.group = group;
     work->outline = plan->pattern->outline(group, plan->pattern->op);
     if (work->outline.hop_fraction > plan->outline.hop_fraction)
@@ -262,6 +270,25 @@ static void find_load(rspn_router *router, rspn_plan *plan)
     }
 }
 
+/* A sample is of a fabric that does not block, so the links between its switches slow no stream. */
+static void keep_links_of_nodes(const rspn_router *router, rspn_plan *plan)
+{
+    int kept = 0;
+    for (int i = 0; i < plan->streams.count; i++) {
+        rspn_plan_stream stream = plan->streams.items[i];
+        rspn_use *uses = RSPN_NEW(plan->arena, rspn_use, stream.shape.count);
+        int count = 0;
+        for (const rspn_use *use = stream.shape.uses; use < stream.shape.uses + stream.shape.count;
+             use++)
+            if (rspn_resource_level(&router->resources, use->resource) <= RSPN_ON_NIC)
+                uses[count++] = *use;
+        stream.shape = (rspn_shape){uses, count, 0};
+        if (count > 0)
+            plan->streams.items[kept++] = stream;
+    }
+    plan->streams.count = kept;
+}
+
 bool rspn_plan_build(rspn_arena *arena, rspn_router *router, rspn_ranks ranks,
                      const rspn_comm_info *info, const rspn_pattern *pattern, bool exact,
                      rspn_plan **out, rspn_error *err)
@@ -276,11 +303,20 @@ bool rspn_plan_build(rspn_arena *arena, rspn_router *router, rspn_ranks ranks,
     work.channel.coarse = !exact && router->options.routing == RSPN_ADAPTIVE &&
                           router->resources.paths == NULL && !info->spans_sites &&
                           info->spec->faults.count == 0;
-    for (int i = 0; i < ranks.group_count; i++)
-        if (!plan_group(&work, ranks.gpus + (ptrdiff_t)i * ranks.group_size, ranks.group_size))
-            return false;
+    bool routed = true;
+    router->resources.sampled_nodes = info->sample != NULL ? info->sample->nodes : NULL;
+    for (int i = 0; routed && i < ranks.group_count; i++) {
+        work.groups = info->sample != NULL ? info->sample->copies[i] : 1;
+        routed = plan_group(&work, ranks.gpus + (ptrdiff_t)i * ranks.group_size, ranks.group_size);
+    }
+    router->resources.sampled_nodes = NULL;
+    router->resources.copies = 1;
     rspn_arena_free(scratch);
+    if (!routed)
+        return false;
     find_load(router, plan);
+    if (info->sample != NULL)
+        keep_links_of_nodes(router, plan);
     *out = plan;
     return true;
 }

@@ -21,6 +21,7 @@ typedef struct {
     bool frequent;                      /* its collectives start more often than others' */
     rspn_transfer_maker *make_transfer; /* NULL for NCCL's collectives */
     const rspn_messages *messages;      /* the same for all of its lanes; set as they join */
+    const rspn_rank_sample *sample;     /* NULL if the ranks are all that it has */
 } rspn_process_group;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
 typedef struct {
     RSPN_VEC(rspn_lane) lanes;
     RSPN_VEC(rspn_process_group) groups;
+    int alike_nodes; /* the others that each node of a sample stands for */
 } rspn_lanes;
 
 /* Each returns the new one's index. */

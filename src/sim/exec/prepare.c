@@ -52,6 +52,7 @@ static bool prepare_queue(rspn_sim_state *sim, rspn_queue *queue, double *exact_
     rspn_communicator communicator = rspn_communicator_make(
         sim->router, queue->group->ranks, sim->options.exact && sim->seen == NULL);
     communicator.info.traffic = messages->items[0].traffic;
+    communicator.info.sample = queue->group->sample;
     queue->local = communicator.info.islands == 1;
     queue->spans_sites = communicator.info.spans_sites;
     if (queue->spans_sites && sim->seen != NULL)

@@ -73,6 +73,7 @@ bool rspn_sim_step(rspn_sim_state *sim, const rspn_step_input *input, rspn_step_
         arena, graph, (rspn_router_options){graph->spec->fabric.routing, options.seed, false});
     *out = (rspn_step_outcome){.jobs = RSPN_NEW(arena, rspn_step_time, input->job_count),
                                .resources = &sim->router->resources,
+                               .alike_nodes = input->jobs->alike_nodes,
                                .congestion.arena = arena};
     sim->seen = options.exact && options.engine == RSPN_PACKET_ENGINE ? &out->congestion : NULL;
     bool evens = options.even_faults ||

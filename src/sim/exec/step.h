@@ -68,6 +68,7 @@ typedef struct {
     const rspn_resource_table *resources;
     double *bytes;       /* by resource: in one step of each job */
     double *utilization; /* by resource: the share of the time that it is busy */
+    int alike_nodes;     /* the others that each node with a load stands for */
     int lanes_run;       /* after folding */
     bool evened;         /* faults were spread evenly, as asked or since they are scattered */
     rspn_timeline timeline;

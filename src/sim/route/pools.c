@@ -20,19 +20,28 @@ static bool has_nics(const rspn_graph *graph, int device)
     return false;
 }
 
+static bool joins_switches(const rspn_graph *graph, const rspn_cable *cable)
+{
+    return rspn_min(cable->ends[0], cable->ends[1]) >= graph->first[RSPN_SWITCH];
+}
+
 /* Linear in capacity, so that two 100 Gb/s cables to a cell count as one of 200. */
-static uint64_t next_colour(const rspn_pools *pools, int device)
+static void next_colours(const rspn_pools *pools, uint64_t *colours, uint64_t *hashes, int switches)
 {
     const rspn_graph *graph = pools->graph;
-    rspn_span ports = rspn_ports_of(graph, device);
-    uint64_t sum = 0;
-    for (int i = 0; i < ports.count; i++) {
-        int peer = rspn_link_to(graph, ports.items[i]);
-        if (rspn_device_is(graph, peer, RSPN_SWITCH))
-            sum += (rspn_hash(1, (uint64_t)rspn_cell_of(pools, peer)) | 1) *
-                   (uint64_t)rspn_link_rate(graph, ports.items[i]);
+    int base = graph->first[RSPN_SWITCH];
+    for (int i = 0; i < switches; i++) {
+        hashes[i] = rspn_hash(1, (uint64_t)pools->cell_of[i]) | 1;
+        colours[i] = 0;
     }
-    return rspn_hash(sum, (uint64_t)rspn_cell_of(pools, device));
+    for (int i = graph->first_network_cable; i < graph->cables.count; i++) {
+        const rspn_cable *cable = &graph->cables.items[i];
+        for (int side = 0; side < 2 && joins_switches(graph, cable); side++)
+            colours[cable->ends[side] - base] +=
+                hashes[cable->ends[1 - side] - base] * (uint64_t)(int64_t)cable->bytes_per_s;
+    }
+    for (int i = 0; i < switches; i++)
+        colours[i] = rspn_hash(colours[i], (uint64_t)pools->cell_of[i]);
 }
 
 static void number_cells(rspn_pools *pools, const uint64_t *colours, int switches)
@@ -49,13 +58,15 @@ static void find_cells(rspn_pools *pools, rspn_arena *scratch, int switches)
 {
     int base = pools->graph->first[RSPN_SWITCH];
     uint64_t *colours = RSPN_NEW(scratch, uint64_t, switches);
+    uint64_t *hashes = RSPN_NEW(scratch, uint64_t, switches);
     for (int i = 0; i < switches; i++)
         colours[i] = has_nics(pools->graph, base + i) ? (uint64_t)i + 1 : 0;
     number_cells(pools, colours, switches);
     for (int round = 0, before = 0; pools->cell_count > before; round++) {
         before = pools->cell_count;
-        for (int i = 0; i < switches; i++)
-            colours[i] = round < MOST_ROUNDS ? next_colour(pools, base + i) : (uint64_t)i;
+        next_colours(pools, colours, hashes, switches);
+        for (int i = 0; round >= MOST_ROUNDS && i < switches; i++)
+            colours[i] = (uint64_t)i;
         number_cells(pools, colours, switches);
     }
 }
@@ -73,49 +84,70 @@ static void list_members(rspn_pools *pools, int switches)
     pools->member_starts = starts;
 }
 
-/* latest_to holds, for each cell, the last pool made that leads to it. */
-static void pool_link(rspn_pools *pools, int cell, int link, int *latest_to)
+typedef RSPN_VEC(rspn_pool) pool_list;
+
+static void widen_pool(rspn_pool *pool, int cables, double bytes_per_s, double latency_s)
 {
-    const rspn_graph *graph = pools->graph;
-    const rspn_cable *cable = rspn_link_cable(graph, link);
-    int peer = rspn_link_to(graph, link);
-    if (cable->bytes_per_s == 0 || !rspn_device_is(graph, peer, RSPN_SWITCH))
-        return;
-    int to = rspn_cell_of(pools, peer);
-    if (to == cell)
-        return;
-    if (latest_to[to] < pools->pool_starts[cell]) {
-        latest_to[to] = pools->pools.count;
-        RSPN_PUSH(pools->arena, pools->pools, (rspn_pool){.from = cell, .to = to});
-    }
-    rspn_pool *pool = &pools->pools.items[latest_to[to]];
-    pool->cables++;
-    pool->bytes_per_s += cable->bytes_per_s;
-    pool->latency_s = fmax(pool->latency_s, cable->latency_s);
+    pool->cables += cables;
+    pool->bytes_per_s += bytes_per_s;
+    pool->latency_s = rspn_larger(pool->latency_s, latency_s);
 }
 
+/* Neighbouring cables mostly join the same two cells, so they are added up in one pass first. */
+static pool_list list_bundles(const rspn_pools *pools, rspn_arena *scratch)
+{
+    const rspn_graph *graph = pools->graph;
+    pool_list bundles = {0};
+    rspn_pool *last = NULL;
+    for (int i = graph->first_network_cable; i < graph->cables.count; i++) {
+        const rspn_cable *cable = &graph->cables.items[i];
+        if (cable->bytes_per_s == 0 || !joins_switches(graph, cable))
+            continue;
+        int from = rspn_cell_of(pools, cable->ends[0]);
+        int to = rspn_cell_of(pools, cable->ends[1]);
+        if (from == to)
+            continue;
+        if (last == NULL || last->from != from || last->to != to) {
+            RSPN_PUSH(scratch, bundles, (rspn_pool){.from = from, .to = to});
+            last = &bundles.items[bundles.count - 1];
+        }
+        widen_pool(last, 1, cable->bytes_per_s, cable->latency_s);
+    }
+    return bundles;
+}
+
+/* Bundle b has two ways, as a cable has two links: 2b from its first cell, and 2b + 1 back. */
 static void make_pools(rspn_pools *pools, rspn_arena *scratch)
 {
+    pool_list bundles = list_bundles(pools, scratch);
+    int *first_ways = rspn_arena_unset(scratch, pools->cell_count);
+    int *ways = RSPN_NEW(scratch, int, 2 * bundles.count); /* the cell's next; and then its pool */
+    for (int way = 2 * bundles.count - 1; way >= 0; way--) {
+        int *first =
+            &first_ways[way % 2 == 0 ? bundles.items[way / 2].from : bundles.items[way / 2].to];
+        ways[way] = *first;
+        *first = way;
+    }
     int *latest_to = rspn_arena_unset(scratch, pools->cell_count);
     RSPN_RESERVE(pools->arena, pools->pools, pools->cell_count + 1);
     pools->pool_starts = RSPN_NEW(pools->arena, int, pools->cell_count + 1);
     for (int cell = 0; cell < pools->cell_count; cell++) {
-        rspn_span members = rspn_cell_members(pools, cell);
-        for (int member = 0; member < members.count; member++) {
-            rspn_span ports = rspn_ports_of(pools->graph, members.items[member]);
-            for (int i = 0; i < ports.count; i++)
-                pool_link(pools, cell, ports.items[i], latest_to);
+        for (int way = first_ways[cell], next = 0; way != RSPN_NONE; way = next) {
+            const rspn_pool *bundle = &bundles.items[way / 2];
+            int to = way % 2 == 0 ? bundle->to : bundle->from;
+            if (latest_to[to] < pools->pool_starts[cell]) {
+                latest_to[to] = pools->pools.count;
+                RSPN_PUSH(pools->arena, pools->pools, (rspn_pool){.from = cell, .to = to});
+            }
+            next = ways[way];
+            ways[way] = latest_to[to];
+            widen_pool(&pools->pools.items[ways[way]], bundle->cables, bundle->bytes_per_s,
+                       bundle->latency_s);
         }
         pools->pool_starts[cell + 1] = pools->pools.count;
     }
-    rspn_map by_ends = {0};
-    rspn_map_reserve(scratch, &by_ends, pools->pools.count / 2 + 1);
-    for (int i = 0; i < pools->pools.count; i++) {
-        rspn_pool *pool = &pools->pools.items[i];
-        uint64_t ends = rspn_key_of(rspn_min(pool->from, pool->to), rspn_max(pool->from, pool->to));
-        pool->reverse = rspn_map_intern(scratch, &by_ends, ends, i);
-        pools->pools.items[pool->reverse].reverse = i;
-    }
+    for (int way = 0; way < 2 * bundles.count; way++)
+        pools->pools.items[ways[way]].reverse = ways[way ^ 1];
 }
 
 static void find_twins(rspn_pools *pools, rspn_arena *scratch)

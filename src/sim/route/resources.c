@@ -16,8 +16,9 @@ static int link_count(const rspn_resource_table *table)
 rspn_resource_table rspn_resource_table_make(rspn_arena *arena, const rspn_pools *pools, bool ideal)
 {
     rspn_resource_table table = {
-        .arena = arena, .graph = pools->graph, .pools = pools, .ideal = ideal};
-    table.by_origin = RSPN_NEW(arena, int, link_count(&table) + pools->pools.count);
+        .arena = arena, .graph = pools->graph, .pools = pools, .ideal = ideal, .copies = 1};
+    table.by_origin = rspn_arena_sparse(
+        arena, (size_t)link_count(&table) + (size_t)pools->pools.count, sizeof(int));
     return table;
 }
 
@@ -102,12 +103,15 @@ static inline void add(rspn_resource_table *table, int origin, double weight)
 
 void rspn_use_link(rspn_resource_table *table, int link, double weight)
 {
-    add(table, link, weight);
+    const rspn_graph *graph = table->graph;
+    if (table->sampled_nodes == NULL ||
+        table->sampled_nodes[graph->devices.items[rspn_link_cable(graph, link)->ends[0]].node])
+        add(table, link, weight);
 }
 
 void rspn_use_pool(rspn_resource_table *table, int pool, double weight)
 {
-    add(table, link_count(table) + pool, weight);
+    add(table, link_count(table) + pool, weight * table->copies);
 }
 
 void rspn_use_shape(rspn_resource_table *table, rspn_shape shape, double weight)

@@ -19,6 +19,10 @@ typedef struct {
     RSPN_VEC(rspn_use) shape;
     rspn_ints entries;      /* by resource: where it is in the shape, or RSPN_NONE */
     rspn_path_table *paths; /* NULL unless they are kept */
+    /* While a sample is routed, only these nodes' links count, and a use of a pool counts so many
+     * times. */
+    const bool *sampled_nodes;
+    double copies;
 } rspn_resource_table;
 
 rspn_resource_table rspn_resource_table_make(rspn_arena *arena, const rspn_pools *pools,

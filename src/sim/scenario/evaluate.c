@@ -33,6 +33,18 @@ typedef struct {
     rspn_serving_traffic *serving; /* by job */
 } scenario_parts;
 
+/* A timeline's diagrams, packets and a checkpoint's upload all need the loads of every node. */
+static bool training_lanes(rspn_arena *arena, const rspn_scenario *scenario,
+                           const rspn_placed_job *job, rspn_lanes *out, rspn_error *err)
+{
+    rspn_step_options options = scenario->options;
+    bool may_sample = scenario->job_count == 1 && !options.timeline &&
+                      options.engine != RSPN_PACKET_ENGINE && !job->spec.checkpoint.wanted;
+    return options.unfolded || options.exact
+               ? rspn_lanes_build(arena, scenario->graph, job, out, err)
+               : rspn_wide_lanes_build(arena, scenario->graph, job, may_sample, out, err);
+}
+
 static bool list_parts(rspn_arena *arena, const rspn_scenario *scenario, scenario_parts *out,
                        rspn_error *err)
 {
@@ -42,7 +54,7 @@ static bool list_parts(rspn_arena *arena, const rspn_scenario *scenario, scenari
         rspn_serving_traffic *traffic = &out->serving[i];
         if (serves(job) ? !rspn_serving_traffic_make(arena, scenario->graph, job,
                                                      scenario->options.seed, traffic, err)
-                        : !rspn_lanes_build(arena, scenario->graph, job, traffic->lanes, err))
+                        : !training_lanes(arena, scenario, job, traffic->lanes, err))
             return false;
         RSPN_PUSH(arena, out->parts, traffic->lanes[0]);
         RSPN_PUSH(arena, out->owners, i);

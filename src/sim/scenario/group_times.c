@@ -8,12 +8,14 @@
 #include "sim/collective/communicator.h"
 #include "sim/collective/dispatch.h"
 #include "sim/scenario/segments.h"
+#include "sim/training/sample.h"
 #include "sim/training/stage.h"
 
 struct rspn_group_timer {
     rspn_arena *arena;
     const rspn_graph *graph;
     rspn_router *router; /* made when first needed */
+    bool *sampled_nodes; /* with the router, if the cluster is uniform */
     rspn_map by_shape, by_message;
     RSPN_VEC(rspn_communicator *) communicators;
     RSPN_VEC(rspn_message_time) times;
@@ -32,6 +34,8 @@ static rspn_router *router_of(rspn_group_timer *timer)
         return timer->router;
     if (healthy->spec->faults.count > 0)
         rspn_graph_vary(timer->arena, (const char *[]){"cluster.faults=[]"}, 1, &healthy, &unused);
+    if (rspn_is_uniform(healthy))
+        timer->sampled_nodes = RSPN_NEW(timer->arena, bool, rspn_node_count(healthy));
     return timer->router = rspn_router_new(
                timer->arena, healthy, (rspn_router_options){RSPN_ADAPTIVE, RSPN_NO_SEED, false});
 }
@@ -49,6 +53,26 @@ static rspn_ranks ranks_of(const rspn_group_timer *timer, rspn_placed_job job, i
         return (rspn_ranks){gpus, 1, 2 * spec->tp};
     }
     return rspn_ranks_along(timer->arena, spec, job.gpus, 0, rspn_axis_of_port(spec, port), 0);
+}
+
+/* The replicas of a parameter all send alike, so the nodes of the middle ones stand for the rest.
+ */
+static rspn_communicator *communicator_of(rspn_group_timer *timer, const rspn_placed_job *job,
+                                          int stage, int port)
+{
+    rspn_ranks ranks = ranks_of(timer, *job, stage, port);
+    rspn_communicator made = rspn_communicator_make(router_of(timer), ranks, false);
+    if (timer->sampled_nodes != NULL && port >= RSPN_SHARD_PORT && port < RSPN_TIED_PORT) {
+        int *copies = RSPN_NEW(timer->arena, int, ranks.group_count);
+        for (int i = 0; i < ranks.group_count; i++) {
+            int middle = ranks.gpus[i * ranks.group_size + ranks.group_size / 2];
+            timer->sampled_nodes[timer->graph->devices.items[middle].node] = true;
+            copies[i] = 1;
+        }
+        made.info.sample = RSPN_COPY(timer->arena, rspn_rank_sample,
+                                     &((rspn_rank_sample){timer->sampled_nodes, copies}), 1);
+    }
+    return RSPN_COPY(timer->arena, rspn_communicator, &made, 1);
 }
 
 /* Groups of one shape have the same steps between their ranks. */
@@ -94,11 +118,8 @@ rspn_message_time rspn_time_message(rspn_group_timer *timer, const rspn_placed_j
                         rspn_hash_double(rspn_hash(shape, message->op), bytes), timer->times.count);
     if (known == timer->times.count) {
         int group = rspn_map_intern(arena, &timer->by_shape, shape, timer->communicators.count);
-        if (group == timer->communicators.count) {
-            rspn_communicator made =
-                rspn_communicator_make(router_of(timer), ranks_of(timer, *job, stage, port), false);
-            RSPN_PUSH(arena, timer->communicators, RSPN_COPY(arena, rspn_communicator, &made, 1));
-        }
+        if (group == timer->communicators.count)
+            RSPN_PUSH(arena, timer->communicators, communicator_of(timer, job, stage, port));
         rspn_communicator *communicator = timer->communicators.items[group];
         rspn_transfer transfer;
         rspn_error cannot;

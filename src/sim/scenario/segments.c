@@ -4,14 +4,6 @@
 #include "sim/training/islands.h"
 #include "sim/training/layout.h"
 
-bool rspn_has_racks(const rspn_graph *graph)
-{
-    for (int node = 0; node < rspn_node_count(graph); node++)
-        if (graph->nodes[node].island_index > 0)
-            return true;
-    return false;
-}
-
 const rspn_node_pool *rspn_node_pool_make(rspn_arena *arena, const rspn_graph *graph,
                                           const rspn_ints *gpus, bool in_rank_order)
 {

@@ -15,9 +15,6 @@ typedef struct rspn_node_pool {
     int largest_domain;
 } rspn_node_pool;
 
-/* Whether any domain has several nodes. */
-bool rspn_has_racks(const rspn_graph *graph);
-
 /* NULL if no domain has several of these GPUs' nodes, or if the nodes differ in size. */
 const rspn_node_pool *rspn_node_pool_make(rspn_arena *arena, const rspn_graph *graph,
                                           const rspn_ints *gpus, bool in_rank_order);

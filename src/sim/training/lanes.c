@@ -2,7 +2,11 @@
 
 #include "base/util/numeric.h"
 #include "sim/training/kernel.h"
+#include "sim/training/sample.h"
 #include "sim/training/stage.h"
+
+/* Smaller jobs are quick without these short cuts. */
+enum { FEWEST_WIDENED_GPUS = 512, FEWEST_SAMPLED_GPUS = 4096 };
 
 const char *const rspn_cause_names[] = {"tp", "cp", "ep", "pp", "dp", "checkpoint"};
 
@@ -20,6 +24,8 @@ typedef struct {
     const rspn_job_spec *job;
     const int *gpus;
     rspn_stage_work stages;
+    int width;                       /* of a lane, in GPUs */
+    const rspn_stage_sample *sample; /* if a lane is a whole stage; else NULL */
     rspn_lanes *out;
     rspn_map program_index; /* by stage and GPU type */
     RSPN_VEC(const rspn_program *) programs;
@@ -32,7 +38,7 @@ static int gpu_at(const lane_builder *work, int stage, int in_stage)
 
 static int lane_at(const lane_builder *work, int stage, int in_stage)
 {
-    return (stage * rspn_stage_gpus(work->job) + in_stage) / work->job->tp;
+    return (stage * rspn_stage_gpus(work->job) + in_stage) / work->width;
 }
 
 static bool posts_on(const lane_builder *work, int stage, int port)
@@ -52,11 +58,11 @@ static const rspn_program *program_for(lane_builder *work, int stage, const rspn
 }
 
 /* A lane goes at the pace of its slowest GPU. */
-static bool add_lane(lane_builder *work, int stage, int first, rspn_error *err)
+static bool add_lane(lane_builder *work, int stage, rspn_range gpus, rspn_error *err)
 {
-    int slowest_gpu = gpu_at(work, stage, first);
+    int slowest_gpu = gpu_at(work, stage, gpus.first);
     double slowest_s = -1;
-    for (int i = first; i < first + work->job->tp; i++) {
+    for (int i = gpus.first; i < gpus.first + gpus.count; i++) {
         int gpu = gpu_at(work, stage, i);
         const rspn_gpu_type *type = &rspn_node_of(work->graph, gpu)->group->gpu;
         if (!rspn_check_precision(work->job, type, err))
@@ -73,29 +79,66 @@ static bool add_lane(lane_builder *work, int stage, int first, rspn_error *err)
     return true;
 }
 
+/* Lists the GPUs of a stage from `first` on, communicator by communicator. */
+static void list_along(const rspn_job_spec *job, const int *gpus, int stage, rspn_port_axis along,
+                       rspn_range listed, int *members)
+{
+    for (int first = listed.first; first < listed.first + listed.count;
+         first += along.stride * along.size)
+        for (int offset = 0; offset < along.stride; offset++)
+            for (int i = 0; i < along.size; i++)
+                *members++ = gpus[rspn_rank_of(job, stage, first + offset + i * along.stride)];
+}
+
 rspn_ranks rspn_ranks_along(rspn_arena *arena, const rspn_job_spec *job, const int *gpus, int stage,
                             rspn_port_axis along, int first)
 {
-    int span = along.stride * along.size;
-    int together = span / rspn_common_divisor(span, job->tp) * job->tp;
+    int together = rspn_common_multiple(along.stride * along.size, job->tp);
     int *members = RSPN_NEW(arena, int, together);
-    for (int i = 0; i < together; i++)
-        members[i] = gpus[rspn_rank_of(job, stage,
-                                       first + i / span * span + i % span / along.size +
-                                           i % along.size * along.stride)];
+    list_along(job, gpus, stage, along, (rspn_range){first, together}, members);
     return (rspn_ranks){members, together / along.size, along.size};
+}
+
+/* The GPUs that a group of lanes routes: all of them, or those that are distinct. */
+static rspn_gpu_blocks blocks_of(const lane_builder *work, const int stages[2], rspn_range gpus,
+                                 int span)
+{
+    if (work->sample != NULL)
+        return rspn_distinct_blocks(work->arena, work->sample, stages, span);
+    return (rspn_gpu_blocks){gpus.count,
+                             .firsts = {RSPN_COPY(work->arena, int, &gpus.first, 1), 1, 1}};
+}
+
+static int add_group(const lane_builder *work, rspn_process_group group,
+                     const rspn_gpu_blocks *blocks)
+{
+    if (work->sample != NULL) {
+        int *copies = RSPN_NEW(work->arena, int, group.ranks.group_count);
+        for (int i = 0; i < group.ranks.group_count; i++)
+            copies[i] = blocks->copies.items[i / (group.ranks.group_count / blocks->copies.count)];
+        group.sample = RSPN_COPY(work->arena, rspn_rank_sample,
+                                 &((rspn_rank_sample){work->sample->nodes, copies}), 1);
+    }
+    return rspn_lanes_add_group(work->arena, work->out, group);
 }
 
 static void connect_along(const lane_builder *work, int stage, int port, rspn_port_axis along)
 {
-    for (int first = 0; first < rspn_stage_gpus(work->job);) {
-        rspn_ranks ranks =
-            rspn_ranks_along(work->arena, work->job, work->gpus, stage, along, first);
-        int group = rspn_lanes_add_group(work->arena, work->out,
-                                         rspn_group_for(along.name, along.cause, ranks));
-        for (int end = first + ranks.group_count * ranks.group_size; first < end;
-             first += work->job->tp)
-            rspn_lanes_join(work->out, lane_at(work, stage, first), port, group);
+    int span = along.stride * along.size;
+    int together = rspn_common_multiple(span, work->width);
+    for (int first = 0; first < rspn_stage_gpus(work->job); first += together) {
+        rspn_gpu_blocks blocks =
+            blocks_of(work, (int[]){stage, stage}, (rspn_range){first, together}, span);
+        int count = blocks.firsts.count * blocks.size;
+        int *members = RSPN_NEW(work->arena, int, count);
+        for (int i = 0; i < blocks.firsts.count; i++)
+            list_along(work->job, work->gpus, stage, along,
+                       (rspn_range){blocks.firsts.items[i], blocks.size},
+                       members + (ptrdiff_t)i * blocks.size);
+        rspn_ranks ranks = {members, count / along.size, along.size};
+        int group = add_group(work, rspn_group_for(along.name, along.cause, ranks), &blocks);
+        for (int gpu = first; gpu < first + together; gpu += work->width)
+            rspn_lanes_join(work->out, lane_at(work, stage, gpu), port, group);
     }
 }
 
@@ -132,18 +175,21 @@ static void connect_within(const lane_builder *work, int stage)
 static void connect_stages(const lane_builder *work, const char *name, const int stages[2],
                            const int ports[2])
 {
-    int tp = work->job->tp;
     bool pairs = ports[0] == ports[1];
     if (!posts_on(work, stages[0], ports[0]))
         return;
-    for (int first = 0; first < rspn_stage_gpus(work->job); first += tp) {
-        int *gpus = RSPN_NEW(work->arena, int, 2 * tp);
-        for (int i = 0; i < 2 * tp; i++)
-            gpus[pairs ? i % tp * 2 + i / tp : i] = gpu_at(work, stages[i / tp], first + i % tp);
-        int group = rspn_lanes_add_group(
-            work->arena, work->out,
-            rspn_group_for(name, RSPN_BY_PP,
-                           pairs ? (rspn_ranks){gpus, tp, 2} : (rspn_ranks){gpus, 1, 2 * tp}));
+    for (int first = 0; first < rspn_stage_gpus(work->job); first += work->width) {
+        rspn_gpu_blocks blocks =
+            blocks_of(work, stages, (rspn_range){first, work->width}, work->job->tp);
+        int size = pairs ? 1 : blocks.size;
+        int count = blocks.firsts.count * blocks.size;
+        int *gpus = RSPN_NEW(work->arena, int, 2 * count);
+        for (int i = 0; i < count; i++)
+            for (int side = 0; side < 2; side++)
+                gpus[(i / size * 2 + side) * size + i % size] = gpu_at(
+                    work, stages[side], blocks.firsts.items[i / blocks.size] + i % blocks.size);
+        rspn_ranks ranks = {gpus, count / size, 2 * size};
+        int group = add_group(work, rspn_group_for(name, RSPN_BY_PP, ranks), &blocks);
         for (int side = 0; side < 2; side++)
             rspn_lanes_join(work->out, lane_at(work, stages[side], first), ports[side], group);
     }
@@ -161,8 +207,11 @@ static void connect_chunks(const lane_builder *work, int from, int to, int shift
 static bool add_lanes(lane_builder *work, rspn_error *err)
 {
     for (int stage = 0; stage < work->job->pp; stage++)
-        for (int first = 0; first < rspn_stage_gpus(work->job); first += work->job->tp)
-            if (!add_lane(work, stage, first, err))
+        for (int first = 0; first < rspn_stage_gpus(work->job); first += work->width)
+            if (!add_lane(work, stage,
+                          work->sample != NULL ? work->sample->gpus
+                                               : (rspn_range){first, work->width},
+                          err))
                 return false;
     return true;
 }
@@ -171,7 +220,7 @@ bool rspn_stage_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rs
                             rspn_stage_work stages, rspn_lanes *out, rspn_error *err)
 {
     *out = (rspn_lanes){0};
-    lane_builder work = {arena, graph, &job->spec, job->gpus, stages, .out = out};
+    lane_builder work = {arena, graph, &job->spec, job->gpus, stages, job->spec.tp, .out = out};
     if (!add_lanes(&work, err))
         return false;
     for (int stage = 0; stage < job->spec.pp; stage++)
@@ -179,14 +228,15 @@ bool rspn_stage_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rs
     return true;
 }
 
-bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
-                      rspn_lanes *out, rspn_error *err)
+static bool build_step(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
+                       int width, const rspn_stage_sample *sample, rspn_lanes *out, rspn_error *err)
 {
     *out = job->lanes != NULL ? *job->lanes : (rspn_lanes){0};
     if (job->lanes != NULL)
         return true;
     rspn_stage_work step = {rspn_stage_program, rspn_axis_of_port, RSPN_TIED_PORT};
-    lane_builder work = {arena, graph, &job->spec, job->gpus, step, .out = out};
+    lane_builder work = {arena, graph, &job->spec, job->gpus, step, width, sample, .out = out};
+    out->alike_nodes = sample != NULL ? width / sample->gpus.count - 1 : 0;
     int stages = job->spec.pp;
     if (!add_lanes(&work, err))
         return false;
@@ -199,4 +249,27 @@ bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_pla
     connect_stages(&work, "tied embedding", (int[]){0, stages - 1},
                    (int[]){RSPN_TIED_PORT, RSPN_TIED_PORT});
     return true;
+}
+
+bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
+                      rspn_lanes *out, rspn_error *err)
+{
+    return build_step(arena, graph, job, job->spec.tp, NULL, out, err);
+}
+
+/* GPUs that share experts wait for each other in every layer, so they send to the next stage at one
+ * time, and go on when the slowest send ends. */
+bool rspn_wide_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
+                           bool may_sample, rspn_lanes *out, rspn_error *err)
+{
+    const rspn_job_spec *spec = &job->spec;
+    int gpus = job->lanes == NULL ? rspn_job_gpus(spec) : 0;
+    const rspn_stage_sample *sample =
+        may_sample && gpus >= FEWEST_SAMPLED_GPUS ? rspn_stage_sample_of(arena, graph, job) : NULL;
+    int width = spec->tp;
+    if (sample != NULL)
+        width = rspn_stage_gpus(spec);
+    else if (gpus >= FEWEST_WIDENED_GPUS && spec->ep > 1)
+        width = rspn_common_multiple(spec->tp, spec->ep * rspn_expert_tp(spec));
+    return build_step(arena, graph, job, width, sample, out, err);
 }

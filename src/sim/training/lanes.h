@@ -1,4 +1,4 @@
-/* A job on its GPUs. A lane is one tensor-parallel group, whose GPUs move in lockstep. */
+/* A job on its GPUs. A lane is a tensor-parallel group, or several that keep one pace. */
 #ifndef RSPN_TRAINING_LANES_H
 #define RSPN_TRAINING_LANES_H
 
@@ -57,8 +57,13 @@ typedef struct {
 bool rspn_stage_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
                             rspn_stage_work stages, rspn_lanes *out, rspn_error *err);
 
-/* Lanes for the job's step. */
+/* Lanes for the job's step, one for each tensor-parallel group. */
 bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
                       rspn_lanes *out, rspn_error *err);
+
+/* For a large job, fewer lanes that take nearly the same step. If `may_sample`, only some of the
+ * nodes may be given their loads (sample.h), so the job must have the cluster to itself. */
+bool rspn_wide_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
+                           bool may_sample, rspn_lanes *out, rspn_error *err);
 
 #endif

@@ -1,0 +1,34 @@
+/* On a uniform fabric that does not block, the replicas of a job do not meet, and all keep one
+ * pace. So a few nodes of each stage stand for the rest, and a step costs what is distinct in it.
+ */
+#ifndef RSPN_TRAINING_SAMPLE_H
+#define RSPN_TRAINING_SAMPLE_H
+
+#include "sim/training/lanes.h"
+
+/* Whether the cluster is a healthy tree of like nodes, each an island to itself. */
+bool rspn_is_uniform(const rspn_graph *graph);
+
+typedef struct {
+    rspn_range gpus; /* of each stage */
+    bool *nodes;     /* by node of the cluster: whether it has any of those */
+    int node_gpus, stage_nodes;
+    uint64_t *leaves; /* by stage and its node; no two are the same if one is in the sample */
+} rspn_stage_sample;
+
+/* NULL if no sample stands for the job. */
+const rspn_stage_sample *rspn_stage_sample_of(rspn_arena *arena, const rspn_graph *graph,
+                                              const rspn_placed_job *job);
+
+/* Runs of a stage's GPUs, all of one size. */
+typedef struct {
+    int size;
+    rspn_ints firsts, copies; /* each stands for so many */
+} rspn_gpu_blocks;
+
+/* Cuts the stages into blocks of whole nodes that are a multiple of `span`, and lists one of each
+ * set that is on the same leaves in both stages. */
+rspn_gpu_blocks rspn_distinct_blocks(rspn_arena *arena, const rspn_stage_sample *sample,
+                                     const int stages[2], int span);
+
+#endif
