@@ -96,8 +96,7 @@ static bool tokens_per_s_with(rspn_arena *arena, const rspn_scenario *base,
                                    change->b != NULL ? change->b : null, err) &&
                  (dependent == NULL || rspn_override_key(arena, document, dependent, null, err)) &&
                  rspn_graph_of_document(arena, base->graph->spec->catalog, document, &graph, err) &&
-                 rspn_scenario_prepare(arena, graph, &job, 1, base->options, &varied, err) &&
-                 rspn_scenario_evaluate(arena, &varied, &evaluation, err);
+                 rspn_scenario_run(arena, graph, &job, 1, base->options, &varied, &evaluation, err);
     *tokens_per_s = valid ? evaluation.jobs->net_tokens_per_s : NAN;
     return valid || err->status == RSPN_E_INPUT;
 }

@@ -165,7 +165,7 @@ static bool make_allocation(const placer *work, rspn_allocation *out)
     rspn_ints gpus = rspn_gpus_of_nodes(scratch, graph, &out->nodes);
     out->spec = &placed->spec;
     if (!rspn_check_enough_gpus(work->job, gpus.count, "those nodes have", work->err) ||
-        !rspn_complete_layout(scratch, graph, work->job, &gpus, work->options->seed, placed,
+        !rspn_complete_layout(scratch, graph, work->job, &gpus, work->options->seed, placed, NULL,
                               work->err))
         return false;
     if (work->job->dp == 0)

@@ -91,7 +91,7 @@ static bool grow_layout(rspn_arena *arena, const rspn_job_mix *mix, const rspn_j
     rspn_job_spec job = *given;
     if (given->dp == 0) {
         job.global_batch = 0;
-        if (!rspn_complete_layout(arena, graph, &job, &gpus, mix->seed, &placed, err))
+        if (!rspn_complete_layout(arena, graph, &job, &gpus, mix->seed, &placed, NULL, err))
             return false;
         job = placed.spec;
         job.dp = rspn_max(1, gpus.count / (job.tp * job.cp * job.pp));
@@ -102,7 +102,7 @@ static bool grow_layout(rspn_arena *arena, const rspn_job_mix *mix, const rspn_j
     int node_gpus = gpus.count / nodes->count;
     if (ceil(wanted / node_gpus) != nodes->count)
         return rspn_fail(err, "bad-layout", RSPN_NOWHERE, "its layout takes %.0f GPUs", wanted);
-    if (!rspn_complete_layout(arena, graph, &job, &gpus, mix->seed, &placed, err))
+    if (!rspn_complete_layout(arena, graph, &job, &gpus, mix->seed, &placed, NULL, err))
         return false;
     *out = placed.spec;
     return true;

@@ -119,9 +119,8 @@ bool rspn_simulate_jobs(const rspn_answer *answer, const rspn_cluster *cluster,
     for (int i = 0; i < count; i++)
         given[i] = &jobs[i]->spec;
     rspn_evaluation evaluation;
-    if (!rspn_scenario_prepare(answer->scratch, cluster->graph, given, count, options, scenario,
-                               err) ||
-        !rspn_scenario_evaluate(answer->scratch, scenario, &evaluation, err))
+    if (!rspn_scenario_run(answer->scratch, cluster->graph, given, count, options, scenario,
+                           &evaluation, err))
         return false;
     scenario->options.timeline = false;
     out->jobs = evaluation.jobs;

@@ -130,20 +130,15 @@ typedef struct {
     bool only_recall;
 } point_batch;
 
-static bool prepare(rspn_arena *arena, const rspn_sweep_grid *grid, const rspn_sweep_inputs *inputs,
-                    rspn_scenario *out, rspn_error *err)
-{
-    const rspn_job_spec *job = &inputs->job->spec;
-    return rspn_scenario_prepare(arena, inputs->cluster->graph, &job, 1,
-                                 rspn_usual_options(grid->options.seed), out, err);
-}
-
 bool rspn_sweep_scenario(rspn_arena *arena, const rspn_sweep_grid *grid,
                          const rspn_settings *settings, rspn_scenario *out, rspn_error *err)
 {
     rspn_sweep_inputs inputs;
-    return rspn_sweep_load(arena, grid, settings, &inputs, err) &&
-           prepare(arena, grid, &inputs, out, err);
+    if (!rspn_sweep_load(arena, grid, settings, &inputs, err))
+        return false;
+    const rspn_job_spec *job = &inputs.job->spec;
+    return rspn_scenario_prepare(arena, inputs.cluster->graph, &job, 1,
+                                 rspn_usual_options(grid->options.seed), out, err);
 }
 
 /* As many replicas as the GPUs hold, in whole sets of experts. */
@@ -226,8 +221,9 @@ static bool simulate(rspn_arena *arena, const rspn_sweep_grid *grid,
 {
     rspn_scenario scenario;
     rspn_evaluation evaluation;
-    if (!prepare(arena, grid, inputs, &scenario, err) ||
-        !rspn_scenario_evaluate(arena, &scenario, &evaluation, err))
+    const rspn_job_spec *given = &inputs->job->spec;
+    if (!rspn_scenario_run(arena, inputs->cluster->graph, &given, 1,
+                           rspn_usual_options(grid->options.seed), &scenario, &evaluation, err))
         return false;
     rspn_arena_free(evaluation.traffic_arena);
     const rspn_job_spec *spec = &scenario.jobs->spec;

@@ -1,7 +1,6 @@
 #include "sim/scenario/default_layout.h"
 
 #include "base/util/numeric.h"
-#include "sim/scenario/search.h"
 #include "sim/scenario/segments.h"
 
 /* Plain layouts win unless they are clearly slower, and the search stops when the rest are close.
@@ -17,7 +16,7 @@ enum { MOST_UNFOLDED_GPUS = 2048 };
 
 /* Failing a layout that fits, takes the leanest; failing any, leaves the job to break its rule. */
 static bool choose(rspn_arena *arena, const rspn_graph *graph, rspn_key_set open, uint64_t seed,
-                   rspn_placed_job *job, rspn_error *err)
+                   rspn_placed_job *job, rspn_kept_evaluation *kept, rspn_error *err)
 {
     rspn_arena *scratch = rspn_arena_child(arena);
     /* A large job folds only under adaptive routing, which ranks its layouts much as any other
@@ -28,6 +27,7 @@ static bool choose(rspn_arena *arena, const rspn_graph *graph, rspn_key_set open
     rspn_search_request request = short_search;
     rspn_search_result found;
     request.free = open;
+    request.kept = kept;
     if (!rspn_search_layouts(rspn_layout_search_new(scratch, &alone, job->allotted_gpus), request,
                              &found, err))
         return false;
@@ -42,7 +42,7 @@ static bool choose(rspn_arena *arena, const rspn_graph *graph, rspn_key_set open
 
 bool rspn_complete_layout(rspn_arena *arena, const rspn_graph *graph, const rspn_job_spec *given,
                           const rspn_ints *gpus, uint64_t seed, rspn_placed_job *out,
-                          rspn_error *err)
+                          rspn_kept_evaluation *kept, rspn_error *err)
 {
     const rspn_node_pool *pool = rspn_node_pool_make(arena, graph, gpus, given->nodes.count > 0);
     *out = (rspn_placed_job){*given, gpus->items, gpus->count, .pool = pool};
@@ -56,7 +56,8 @@ bool rspn_complete_layout(rspn_arena *arena, const rspn_graph *graph, const rspn
     /* Few frameworks have the other schedules, so only advice and `tune` offer them. */
     rspn_key_set open =
         given->tp == 0 || given->pp == 0 ? RSPN_ALL_KEYS & ~RSPN_KEY(SCHEDULE) : RSPN_KEY(EP);
-    if (given->dp == 0 && !choose(arena, graph, open & ~rspn_given_keys(given), seed, out, err))
+    if (given->dp == 0 &&
+        !choose(arena, graph, open & ~rspn_given_keys(given), seed, out, kept, err))
         return false;
     if (job->global_batch == 0)
         job->global_batch = rspn_usual_batch(job);

@@ -5,13 +5,18 @@
 
 #include "sim/scenario/group_times.h"
 
-/* The step of the pipeline that has the slowest GPU. The job's ranks are laid. */
-double rspn_lone_pipeline_s(rspn_arena *arena, rspn_group_timer *timer, const rspn_graph *graph,
-                            const rspn_placed_job *job);
+typedef struct {
+    const rspn_program *program;
+    double slowdown; /* of its compute */
+} rspn_lone_stage;
+
+/* The job's ranks are laid. */
+double rspn_lone_pipeline_s(rspn_arena *arena, rspn_group_timer *timer, const rspn_placed_job *job,
+                            const rspn_lone_stage *stages);
 
 /* The time of each block of a program that waits for no other lane. times[port][message] are what
  * its collectives take. */
-void rspn_time_blocks(rspn_arena *arena, const rspn_program *program,
-                      rspn_message_time *const *times, double *blocks_s);
+void rspn_time_blocks(rspn_arena *arena, rspn_lone_stage stage, rspn_message_time *const *times,
+                      double *blocks_s);
 
 #endif

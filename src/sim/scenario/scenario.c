@@ -8,19 +8,53 @@
 #include "sim/scenario/serving_layout.h"
 #include "sim/training/layout.h"
 
+static bool prepare(rspn_arena *arena, const rspn_job_spec *const *jobs, rspn_scenario *out,
+                    rspn_kept_evaluation *kept, rspn_error *err)
+{
+    rspn_ints *gpus = RSPN_NEW(arena, rspn_ints, out->job_count);
+    rspn_placed_job *placed = RSPN_NEW(arena, rspn_placed_job, out->job_count);
+    out->jobs = placed;
+    bool done = rspn_allot(arena, out->graph, jobs, out->job_count, gpus, err);
+    for (int i = 0; done && i < out->job_count; i++)
+        done = jobs[i]->mode == RSPN_TRAINING
+                   ? rspn_complete_layout(arena, out->graph, jobs[i], &gpus[i], out->options.seed,
+                                          &placed[i], kept, err)
+                   : rspn_complete_serving_layout(arena, out->graph, jobs[i], &gpus[i],
+                                                  out->options.seed, &placed[i], err);
+    return done;
+}
+
 bool rspn_scenario_prepare(rspn_arena *arena, const rspn_graph *graph,
                            const rspn_job_spec *const *jobs, int count, rspn_step_options options,
                            rspn_scenario *out, rspn_error *err)
 {
-    rspn_ints *gpus = RSPN_NEW(arena, rspn_ints, count);
-    rspn_placed_job *placed = RSPN_NEW(arena, rspn_placed_job, count);
-    *out = (rspn_scenario){graph, placed, count, options};
-    bool done = rspn_allot(arena, graph, jobs, count, gpus, err);
-    for (int i = 0; done && i < count; i++)
-        done =
-            (jobs[i]->mode == RSPN_TRAINING ? rspn_complete_layout : rspn_complete_serving_layout)(
-                arena, graph, jobs[i], &gpus[i], options.seed, &placed[i], err);
-    return done;
+    *out = (rspn_scenario){graph, NULL, count, options};
+    return prepare(arena, jobs, out, NULL, err);
+}
+
+/* Whether a search's rough evaluation is the full one, unless it turns out to need packets. */
+static bool is_plain(const rspn_scenario *scenario, const rspn_job_spec *job)
+{
+    rspn_step_options options = scenario->options;
+    return scenario->job_count == 1 && scenario->graph->spec->fabric.routing != RSPN_ECMP &&
+           !job->checkpoint.wanted && job->islands <= 1 && options.engine != RSPN_PACKET_ENGINE &&
+           options.draws == 0 && !options.exact && !options.timeline && !options.even_faults &&
+           !options.unfolded;
+}
+
+bool rspn_scenario_run(rspn_arena *arena, const rspn_graph *graph, const rspn_job_spec *const *jobs,
+                       int count, rspn_step_options options, rspn_scenario *scenario,
+                       rspn_evaluation *out, rspn_error *err)
+{
+    *scenario = (rspn_scenario){graph, NULL, count, options};
+    rspn_kept_evaluation kept = {.parent = arena};
+    if (!prepare(arena, jobs, scenario, is_plain(scenario, jobs[0]) ? &kept : NULL, err))
+        return false;
+    *out = kept.evaluation;
+    if (kept.arena != NULL && !rspn_needs_packets(graph, &out->jobs->step, 1))
+        return true;
+    rspn_arena_free(kept.arena);
+    return rspn_scenario_evaluate(arena, scenario, out, err);
 }
 
 rspn_settings rspn_chosen_settings(rspn_arena *arena, const rspn_job_spec *spec)

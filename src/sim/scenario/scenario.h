@@ -10,6 +10,11 @@ bool rspn_scenario_prepare(rspn_arena *arena, const rspn_graph *graph,
                            const rspn_job_spec *const *jobs, int count, rspn_step_options options,
                            rspn_scenario *out, rspn_error *err);
 
+/* Prepares and evaluates. A layout that was simulated to choose it is not simulated again. */
+bool rspn_scenario_run(rspn_arena *arena, const rspn_graph *graph, const rspn_job_spec *const *jobs,
+                       int count, rspn_step_options options, rspn_scenario *scenario,
+                       rspn_evaluation *out, rspn_error *err);
+
 /* What differs from a scenario. Zeroed, nothing does. The first job must keep its count of GPUs. */
 typedef struct {
     const rspn_graph *graph;  /* another cluster with the same nodes */

@@ -11,7 +11,6 @@
 #include "base/util/map.h"
 #include "base/util/numeric.h"
 #include "sim/flow/heap.h"
-#include "sim/scenario/lone_pipeline.h"
 #include "sim/scenario/segments.h"
 #include "sim/scenario/step_bound.h"
 #include "sim/training/kernel.h"
@@ -34,7 +33,6 @@ struct rspn_layout_search {
     int gpus;
     rspn_layout own;
     double memory_bytes, own_bytes; /* of the smallest GPU; that the job needs, if it fits */
-    rspn_group_timer *timer;
     rspn_step_bounds *bounds;
 };
 
@@ -85,9 +83,8 @@ rspn_layout_search *rspn_layout_search_new(rspn_arena *arena, const rspn_scenari
     const rspn_placed_job *job = base->jobs;
     const rspn_node_group *fastest = rspn_node_of(base->graph, job->gpus[0])->group;
     rspn_layout_search *search = RSPN_NEW(arena, rspn_layout_search, 1);
-    *search = (rspn_layout_search){arena,    *base,
-                                   gpus,     rspn_layout_of(&job->spec),
-                                   INFINITY, .timer = rspn_group_timer_new(arena, base->graph)};
+    *search = (rspn_layout_search){arena, *base, gpus, rspn_layout_of(&job->spec),
+                                   .memory_bytes = INFINITY};
     search->base.options.rough = true;
     for (int i = 0; i < gpus; i += fastest->gpus) {
         const rspn_node_group *kind = rspn_node_of(base->graph, job->gpus[i])->group;
@@ -96,7 +93,8 @@ rspn_layout_search *rspn_layout_search_new(rspn_arena *arena, const rspn_scenari
             rspn_peak_flops_per_s(&fastest->gpu, job->spec.precision))
             fastest = kind;
     }
-    search->bounds = rspn_step_bounds_new(arena, search->timer, &job->spec, fastest);
+    search->bounds =
+        rspn_step_bounds_new(arena, rspn_group_timer_new(arena, base->graph), &job->spec, fastest);
     if (job->spec.dp > 0) {
         rspn_memory_use use = rspn_fullest_stage(base->graph, job);
         search->own_bytes = rspn_memory_fits(use) ? use.needed.total_bytes : 0;
@@ -359,8 +357,8 @@ static void run_alone(search_run *run, search_node node)
 {
     rspn_arena *scratch = rspn_arena_child(run->arena);
     rspn_scenario laid = rspn_scenario_laid_out(scratch, &run->search->base, &node.layout);
-    node.bound_s = fmax(node.bound_s,
-                        rspn_lone_pipeline_s(scratch, run->search->timer, laid.graph, laid.jobs));
+    node.bound_s =
+        fmax(node.bound_s, rspn_pipeline_bound_s(run->search->bounds, laid.graph, laid.jobs));
     node.level = RUN_ALONE;
     rspn_arena_free(scratch);
     run->pipelines_run++;
@@ -374,18 +372,27 @@ static void run_alone(search_run *run, search_node node)
 /* A layout whose GPUs have no path between them, or that is over a limit, is no candidate. */
 static bool simulate(search_run *run, const search_node *node, double *step_s, rspn_error *err)
 {
-    rspn_arena *scratch = rspn_arena_child(run->arena);
+    rspn_kept_evaluation *kept = run->request.kept;
+    rspn_arena *scratch = rspn_arena_child(kept != NULL ? kept->parent : run->arena);
     rspn_scenario laid = rspn_scenario_laid_out(scratch, &run->search->base, &node->layout);
     rspn_step_time time = {.step_s = INFINITY};
-    bool done = rspn_scenario_time(scratch, &laid, &time, err) ||
-                strcmp(err->code, "no-path") == 0 || strcmp(err->code, "over-limit") == 0;
-    rspn_arena_free(scratch);
+    rspn_evaluation evaluation;
+    bool runs = kept != NULL ? rspn_scenario_evaluate(scratch, &laid, &evaluation, err)
+                             : rspn_scenario_time(scratch, &laid, &time, err);
+    time = runs && kept != NULL ? evaluation.jobs->step : time;
+    if (kept != NULL && runs &&
+        cost_of(run, node, time.step_s) < cost_to_beat(run, &node->layout)) {
+        rspn_arena_free(kept->arena);
+        *kept = (rspn_kept_evaluation){kept->parent, scratch, evaluation};
+    } else {
+        rspn_arena_free(scratch);
+    }
     *step_s = time.step_s;
     run->out->simulated++;
     run->work_s += time.work_s;
     add_to_list(run, node, time.step_s);
     note_gap(run, node, time.step_s);
-    return done;
+    return runs || strcmp(err->code, "no-path") == 0 || strcmp(err->code, "over-limit") == 0;
 }
 
 static bool was_first(const search_run *run, const rspn_layout *layout)

@@ -24,6 +24,12 @@ typedef struct {
 
 typedef RSPN_VEC(rspn_timed_layout) rspn_timed_layouts;
 
+/* The winner's evaluation, so that it need not be simulated again. It is a rough one. */
+typedef struct {
+    rspn_arena *parent, *arena; /* the first is given; the second is NULL while there is none */
+    rspn_evaluation evaluation;
+} rspn_kept_evaluation;
+
 typedef struct {
     rspn_key_set free;    /* the keys that may change */
     rspn_key_set changed; /* those of them that must */
@@ -40,6 +46,7 @@ typedef struct {
     rspn_timed_layouts
         first; /* simulated before any other, beyond the budget; they get their steps */
     bool (*allows)(const rspn_job_spec *job); /* may be NULL */
+    rspn_kept_evaluation *kept;               /* may be NULL; only for a list of one */
 } rspn_search_request;
 
 typedef struct {

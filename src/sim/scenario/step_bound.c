@@ -70,13 +70,14 @@ static uint64_t traits_of(const rspn_job_spec *job, rspn_known known)
     return hash;
 }
 
-static void time_passes(rspn_step_bounds *bounds, const rspn_placed_job *placed, rspn_known known)
+static void time_passes(rspn_step_bounds *bounds, const rspn_placed_job *placed, rspn_known known,
+                        const rspn_gpu_type *gpu, double slowdown)
 {
     const rspn_job_spec *job = &placed->spec;
     rspn_arena *scratch = rspn_arena_child(bounds->arena);
     int blocks = bounds->parts.count * RSPN_DIRECTIONS;
     int directions = 2 + rspn_parts_backward(job);
-    rspn_compute compute = rspn_compute_times(job, &bounds->kind->gpu);
+    rspn_compute compute = rspn_compute_times(job, gpu);
     rspn_program_writer writer = rspn_program_new(scratch, "passes", blocks, RSPN_SHARD_PORT);
     for (int block = 0; block < blocks; block++) {
         rspn_begin_block(&writer, block, 1);
@@ -100,11 +101,22 @@ static void time_passes(rspn_step_bounds *bounds, const rspn_placed_job *placed,
         }
     }
     double *blocks_s = RSPN_NEW(scratch, double, blocks);
-    rspn_time_blocks(scratch, writer.program, times, blocks_s);
+    rspn_time_blocks(scratch, (rspn_lone_stage){writer.program, slowdown}, times, blocks_s);
     for (const double *each = blocks_s; each < blocks_s + blocks; each += RSPN_DIRECTIONS)
         RSPN_PUSH(bounds->arena, bounds->passes,
                   (pass_times){each[RSPN_FORWARD], each[RSPN_BACKWARD], each[RSPN_WEIGHTS]});
     rspn_arena_free(scratch);
+}
+
+/* By kind of part. Valid until the next call. */
+static const pass_times *passes_of(rspn_step_bounds *bounds, const rspn_placed_job *placed,
+                                   rspn_known known, const rspn_gpu_type *gpu, double slowdown)
+{
+    uint64_t key = rspn_hash_double(traits_of(&placed->spec, known) + (uintptr_t)gpu, slowdown);
+    int first = rspn_map_intern(bounds->arena, &bounds->by_traits, key, bounds->passes.count);
+    if (first == bounds->passes.count)
+        time_passes(bounds, placed, known, gpu, slowdown);
+    return &bounds->passes.items[first];
 }
 
 static void add_passes(pass_times *sum, pass_times more, int times)
@@ -186,11 +198,7 @@ static double with_replicas_s(const rspn_step_bounds *bounds, const rspn_job_spe
 double rspn_step_bound_s(rspn_step_bounds *bounds, const rspn_placed_job *placed, rspn_known known)
 {
     const rspn_job_spec *job = &placed->spec;
-    int first = rspn_map_intern(bounds->arena, &bounds->by_traits, traits_of(job, known),
-                                bounds->passes.count);
-    if (first == bounds->passes.count)
-        time_passes(bounds, placed, known);
-    const pass_times *passes = &bounds->passes.items[first];
+    const pass_times *passes = passes_of(bounds, placed, known, &bounds->kind->gpu, 1);
     pass_times model = {0};
     for (int i = 0; i < bounds->parts.count; i++)
         add_passes(&model, passes[i], bounds->parts.items[i].count);
@@ -200,4 +208,51 @@ double rspn_step_bound_s(rspn_step_bounds *bounds, const rspn_placed_job *placed
     bound_s = fmax(bound_s, known >= RSPN_KNOWN_CHUNKS ? known_chunks_s(bounds, job, passes)
                                                        : any_chunks_s(bounds, job, passes, model));
     return known >= RSPN_KNOWN_SHARDING ? with_replicas_s(bounds, job, bound_s, model) : bound_s;
+}
+
+static int gpu_at(const rspn_placed_job *job, int stage, int in_stage)
+{
+    return job->gpus[rspn_rank_of(&job->spec, stage, in_stage)];
+}
+
+/* The slowest GPU's index in its stage. */
+static int find_slowest(const rspn_graph *graph, const rspn_placed_job *job)
+{
+    int slowest = 0;
+    double most = 1;
+    for (int stage = 0; stage < job->spec.pp && graph->spec->faults.count > 0; stage++)
+        for (int i = 0; i < rspn_stage_gpus(&job->spec); i++)
+            if (graph->gpus[gpu_at(job, stage, i)].slowdown > most) {
+                most = graph->gpus[gpu_at(job, stage, i)].slowdown;
+                slowest = i;
+            }
+    return slowest;
+}
+
+double rspn_pipeline_bound_s(rspn_step_bounds *bounds, const rspn_graph *graph,
+                             const rspn_placed_job *placed)
+{
+    rspn_arena *scratch = rspn_arena_child(bounds->arena);
+    int in_stage = find_slowest(graph, placed);
+    rspn_lone_stage *stages = RSPN_NEW(scratch, rspn_lone_stage, placed->spec.pp);
+    double *passes_s = RSPN_NEW(scratch, double, bounds->parts.count *RSPN_DIRECTIONS);
+    for (int stage = 0; stage < placed->spec.pp; stage++) {
+        int gpu = gpu_at(placed, stage, in_stage);
+        const rspn_gpu_type *type = &rspn_node_of(graph, gpu)->group->gpu;
+        double slowdown = graph->gpus[gpu].slowdown;
+        const pass_times *passes = passes_of(bounds, placed, RSPN_KNOWN_CHUNKS, type, slowdown);
+        /* These have the slowdown already, and will be given it again as compute. */
+        for (int i = 0; i < bounds->parts.count; i++) {
+            passes_s[i * RSPN_DIRECTIONS + RSPN_FORWARD] = passes[i].forward_s / slowdown;
+            passes_s[i * RSPN_DIRECTIONS + RSPN_BACKWARD] = passes[i].backward_s / slowdown;
+            passes_s[i * RSPN_DIRECTIONS + RSPN_WEIGHTS] = passes[i].weights_s / slowdown;
+        }
+        stages[stage] =
+            (rspn_lone_stage){rspn_stage_outline(scratch, &placed->spec, stage, type,
+                                                 (rspn_part_times){bounds->kind_of_part, passes_s}),
+                              slowdown};
+    }
+    double step_s = rspn_lone_pipeline_s(scratch, bounds->timer, placed, stages);
+    rspn_arena_free(scratch);
+    return step_s;
 }

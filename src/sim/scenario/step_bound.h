@@ -23,4 +23,9 @@ typedef enum {
 /* The job has the best case of each undecided key (layout_keys.h). */
 double rspn_step_bound_s(rspn_step_bounds *bounds, const rspn_placed_job *placed, rspn_known known);
 
+/* Closer and dearer: the step of the pipeline that has the slowest GPU, alone. The ranks are laid.
+ */
+double rspn_pipeline_bound_s(rspn_step_bounds *bounds, const rspn_graph *graph,
+                             const rspn_placed_job *placed);
+
 #endif

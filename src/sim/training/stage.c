@@ -462,6 +462,7 @@ typedef struct {
     rspn_program_writer writer;
     const rspn_job_spec *job;
     int stage;
+    rspn_part_times parts; /* in an outline, in place of `times` */
     rspn_compute times;
     dp_traffic dp[RSPN_FAMILIES];
 } stage_writer;
@@ -494,11 +495,16 @@ static void write_parts(stage_writer *work, chunk_pass pass)
 {
     const rspn_job_spec *job = work->job;
     for (int position = 0; position < pass.count; position++) {
+        int part = pass.first + position * pass.step;
         for (rspn_family family = 0; family < RSPN_FAMILIES; family++)
             dp_before_part(&work->dp[family], pass, position);
-        rspn_write_part(&work->writer, job, &work->times,
-                        rspn_part_at(&job->model, pass.first + position * pass.step),
-                        pass.direction);
+        if (work->parts.kinds != NULL)
+            rspn_write_compute(&work->writer,
+                               work->parts.passes_s[work->parts.kinds[part] * RSPN_DIRECTIONS +
+                                                    (int)pass.direction]);
+        else
+            rspn_write_part(&work->writer, job, &work->times, rspn_part_at(&job->model, part),
+                            pass.direction);
         for (rspn_family family = 0; family < RSPN_FAMILIES; family++)
             dp_after_part(&work->dp[family], pass, position);
     }
@@ -566,8 +572,8 @@ static void write_closing(stage_writer *work, const rspn_gpu_type *gpu)
         dp_gather_rest(&work->dp[family]);
 }
 
-const rspn_program *rspn_stage_program(rspn_arena *arena, const rspn_job_spec *job, int stage,
-                                       const rspn_gpu_type *gpu)
+const rspn_program *rspn_stage_outline(rspn_arena *arena, const rspn_job_spec *job, int stage,
+                                       const rspn_gpu_type *gpu, rspn_part_times parts)
 {
     stage_writer work = {
         .writer = rspn_program_new(arena, rspn_arena_printf(arena, "stage %d", stage),
@@ -575,7 +581,9 @@ const rspn_program *rspn_stage_program(rspn_arena *arena, const rspn_job_spec *j
                                    RSPN_STAGE_PORTS),
         .job = job,
         .stage = stage,
-        .times = rspn_compute_times(job, gpu)};
+        .parts = parts};
+    if (parts.kinds == NULL)
+        work.times = rspn_compute_times(job, gpu);
     rspn_stage_order *order = RSPN_NEW(arena, rspn_stage_order, 1);
     *order = rspn_stage_order_of(job, stage);
     work.writer.program->order = &order->blocks;
@@ -588,4 +596,10 @@ const rspn_program *rspn_stage_program(rspn_arena *arena, const rspn_job_spec *j
     if (job->mode == RSPN_TRAINING)
         write_closing(&work, gpu);
     return work.writer.program;
+}
+
+const rspn_program *rspn_stage_program(rspn_arena *arena, const rspn_job_spec *job, int stage,
+                                       const rspn_gpu_type *gpu)
+{
+    return rspn_stage_outline(arena, job, stage, gpu, (rspn_part_times){0});
 }

@@ -41,4 +41,14 @@ void rspn_write_part(rspn_program_writer *writer, const rspn_job_spec *job,
 const rspn_program *rspn_stage_program(rspn_arena *arena, const rspn_job_spec *job, int stage,
                                        const rspn_gpu_type *gpu);
 
+/* What a pass through each part of the model takes, with the collectives that it waits for. */
+typedef struct {
+    const int *kinds;       /* by the part's number */
+    const double *passes_s; /* by kind, and then by direction */
+} rspn_part_times;
+
+/* The same program, with each of those passes as plain compute. It is far quicker to write. */
+const rspn_program *rspn_stage_outline(rspn_arena *arena, const rspn_job_spec *job, int stage,
+                                       const rspn_gpu_type *gpu, rspn_part_times parts);
+
 #endif

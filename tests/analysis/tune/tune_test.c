@@ -1,5 +1,4 @@
 #include "model/cluster/cluster.h"
-#include "sim/scenario/lone_pipeline.h"
 #include "sim/scenario/scenario.h"
 #include "sim/scenario/search.h"
 #include "sim/scenario/step_bound.h"
@@ -79,7 +78,7 @@ TEST(no_bound_is_above_its_step)
             for (rspn_known known = 0; known <= RSPN_KNOWN_CHUNKS; known++)
                 assert_between(rspn_step_bound_s(bounds, laid.jobs, known), 0.01 * step_s,
                                1.002 * step_s);
-            assert_between(rspn_lone_pipeline_s(arena, timer, graph, laid.jobs), 0.2 * step_s,
+            assert_between(rspn_pipeline_bound_s(bounds, graph, laid.jobs), 0.2 * step_s,
                            1.002 * step_s);
         }
     }
