@@ -110,6 +110,15 @@ static inline bool rspn_is_power_of_two(int number)
     return (number & (number - 1)) == 0;
 }
 
+/* A sum, so that the processor can work on all the terms at once. */
+static inline uint64_t rspn_hash_ints(const int *numbers, int count)
+{
+    uint64_t hash = 0;
+    for (int i = 0; i < count; i++)
+        hash += rspn_hash((uint64_t)i, (uint64_t)numbers[i]);
+    return hash;
+}
+
 static inline uint64_t rspn_hash_text(uint64_t hash, const char *text)
 {
     for (; *text != '\0'; text++)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/util/numeric.h"
 #include "base/util/words.h"
 
 #define bad_model(map, key, err, ...)                                                              \
@@ -211,7 +212,8 @@ rspn_layer rspn_mtp_layer(const rspn_model *model)
 
 bool rspn_model_uses(const rspn_model *model, rspn_mixer mixer)
 {
-    for (int number = 0; number < model->layers; number++)
+    int period = model->mixer_period > 0 ? model->mixer_period : rspn_max(1, model->full_every);
+    for (int number = 0; number < rspn_min(period, model->layers); number++)
         if (rspn_layer_at(model, number).mixer == mixer)
             return true;
     return rspn_mtp_layer(model).mixer == mixer;

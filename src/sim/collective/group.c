@@ -98,6 +98,9 @@ static uint64_t island_key(const rspn_group *group, const rspn_island *island,
 
 void rspn_group_sample(rspn_group *group, const bool *sampled_nodes)
 {
+    enum { FEWEST_MERGED = 64 }; /* fewer are quick to route one by one */
+    if (group->islands.count < FEWEST_MERGED)
+        return;
     rspn_island *islands = group->islands.items;
     uint64_t next = island_key(group, &islands[group->islands.count - 1], sampled_nodes);
     for (int i = group->islands.count - 2; i >= 0; i--) {

@@ -8,15 +8,17 @@ rspn_program_writer rspn_program_new(rspn_arena *arena, const char *name, int bl
     rspn_program *program = RSPN_NEW(arena, rspn_program, 1);
     *program =
         (rspn_program){name, RSPN_NEW(arena, rspn_block, block_count), .block_count = block_count};
-    for (int port = 0; port < port_count; port++)
-        RSPN_PUSH(arena, program->ports, (rspn_lane_port){0});
+    program->ports.items = RSPN_NEW(arena, rspn_lane_port, port_count);
+    program->ports.count = program->ports.capacity = port_count;
     return (rspn_program_writer){arena, program, program->blocks, 1,
                                  .posted = RSPN_NEW(arena, int, port_count)};
 }
 
 void rspn_begin_block(rspn_program_writer *writer, int block, int times)
 {
+    enum { USUAL_TASKS = 4 };
     writer->block = &writer->program->blocks[block];
+    RSPN_RESERVE(writer->arena, *writer->block, USUAL_TASKS);
     writer->times = times;
     writer->unawaited = 0;
     memset(writer->posted, 0, (size_t)writer->program->ports.count * sizeof *writer->posted);

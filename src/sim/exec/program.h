@@ -44,7 +44,7 @@ typedef RSPN_VEC(rspn_task) rspn_block;
 /* Where a lane is in its program. Zeroed, it is at block 0, with which every program starts. */
 typedef struct {
     int block;
-    int counters[3]; /* for the order's own use */
+    int counters[15]; /* for the order's own use */
 } rspn_position;
 
 /* Works out the order of a program's blocks as it runs, since a step may run millions. */

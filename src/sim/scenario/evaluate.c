@@ -19,7 +19,7 @@ bool rspn_job_lanes(rspn_arena *arena, const rspn_graph *graph, const rspn_place
 {
     rspn_serving_traffic traffic;
     if (!serves(job))
-        return rspn_lanes_build(arena, graph, job, out, err);
+        return rspn_lanes_build(arena, graph, job, RSPN_TENSOR_LANES, out, err);
     if (!rspn_serving_traffic_make(arena, graph, job, RSPN_NO_SEED, &traffic, err))
         return false;
     *out = traffic.lanes[RSPN_DECODE_POOL];
@@ -34,15 +34,15 @@ typedef struct {
 } scenario_parts;
 
 /* A timeline's diagrams, packets and a checkpoint's upload all need the loads of every node. */
-static bool training_lanes(rspn_arena *arena, const rspn_scenario *scenario,
-                           const rspn_placed_job *job, rspn_lanes *out, rspn_error *err)
+static rspn_lane_width widest_lanes(const rspn_scenario *scenario)
 {
     rspn_step_options options = scenario->options;
-    bool may_sample = scenario->job_count == 1 && !options.timeline &&
-                      options.engine != RSPN_PACKET_ENGINE && !job->spec.checkpoint.wanted;
-    return options.unfolded || options.exact
-               ? rspn_lanes_build(arena, scenario->graph, job, out, err)
-               : rspn_wide_lanes_build(arena, scenario->graph, job, may_sample, out, err);
+    if (options.unfolded || options.exact)
+        return RSPN_TENSOR_LANES;
+    return scenario->job_count > 1 || options.timeline || options.engine == RSPN_PACKET_ENGINE ||
+                   scenario->jobs->spec.checkpoint.wanted
+               ? RSPN_EXPERT_LANES
+               : RSPN_STAGE_LANES;
 }
 
 static bool list_parts(rspn_arena *arena, const rspn_scenario *scenario, scenario_parts *out,
@@ -54,7 +54,8 @@ static bool list_parts(rspn_arena *arena, const rspn_scenario *scenario, scenari
         rspn_serving_traffic *traffic = &out->serving[i];
         if (serves(job) ? !rspn_serving_traffic_make(arena, scenario->graph, job,
                                                      scenario->options.seed, traffic, err)
-                        : !training_lanes(arena, scenario, job, traffic->lanes, err))
+                        : !rspn_lanes_build(arena, scenario->graph, job, widest_lanes(scenario),
+                                            traffic->lanes, err))
             return false;
         RSPN_PUSH(arena, out->parts, traffic->lanes[0]);
         RSPN_PUSH(arena, out->owners, i);

@@ -99,10 +99,7 @@ static uint64_t shape_of(const rspn_graph *graph, const rspn_placed_job *job, in
                           rspn_rank_of(spec, 0, span - 1),
                           job->pool != NULL && span > spec->domain_gpus ? rspn_segment_nodes(spec)
                                                                         : 0};
-    uint64_t shape = 0;
-    for (int i = 0; i < RSPN_COUNT(traits); i++)
-        shape = rspn_hash(shape, (uint64_t)traits[i]);
-    return shape;
+    return rspn_hash_ints(traits, RSPN_COUNT(traits));
 }
 
 rspn_message_time rspn_time_message(rspn_group_timer *timer, const rspn_placed_job *job, int stage,

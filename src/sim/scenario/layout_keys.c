@@ -110,22 +110,28 @@ bool rspn_have_same_degrees(const rspn_layout *a, const rspn_layout *b)
     return memcmp(a->values, b->values, (RSPN_KEY_EP + 1) * sizeof(int)) == 0;
 }
 
-rspn_job_spec rspn_job_laid_out(const rspn_job_spec *job, const rspn_layout *layout)
+void rspn_lay_out(rspn_job_spec *laid, const rspn_job_spec *job, const rspn_layout *layout)
 {
-    rspn_job_spec laid = *job;
+#pragma GCC unroll 32
     for (rspn_layout_key key = 0; key < RSPN_LAYOUT_KEYS; key++) {
-        char *member = (char *)&laid + keys[key].offset;
+        char *member = (char *)laid + keys[key].offset;
         if (keys[key].words == flag_words)
             *(bool *)member = layout->values[key] != 0;
         else
             memcpy(member, &layout->values[key], sizeof(int));
     }
     for (int i = 0, order = layout->values[RSPN_KEY_ORDER]; i < RSPN_AXES; i++, order /= RSPN_AXES)
-        laid.order[i] = (rspn_axis)(order % RSPN_AXES);
-    laid.dp = layout->dp;
-    laid.global_batch = layout->global_batch;
-    if (laid.pp != job->pp || rspn_stage_chunks(&laid) != rspn_stage_chunks(job))
-        laid.stage_layers = (rspn_ints){0};
+        laid->order[i] = (rspn_axis)(order % RSPN_AXES);
+    laid->dp = layout->dp;
+    laid->global_batch = layout->global_batch;
+    bool cut_anew = laid->pp != job->pp || rspn_stage_chunks(laid) != rspn_stage_chunks(job);
+    laid->stage_layers = cut_anew ? (rspn_ints){0} : job->stage_layers;
+}
+
+rspn_job_spec rspn_job_laid_out(const rspn_job_spec *job, const rspn_layout *layout)
+{
+    rspn_job_spec laid = *job;
+    rspn_lay_out(&laid, job, layout);
     return laid;
 }
 

@@ -58,6 +58,9 @@ bool rspn_have_same_degrees(const rspn_layout *a, const rspn_layout *b);
 /* A list of each stage's layers is dropped if the pipeline changes its shape. */
 rspn_job_spec rspn_job_laid_out(const rspn_job_spec *job, const rspn_layout *layout);
 
+/* The same in place, for a copy of the job that differs from it only in its layout. */
+void rspn_lay_out(rspn_job_spec *laid, const rspn_job_spec *job, const rspn_layout *layout);
+
 /* Gives a key the value that makes a step shortest or, for sharding, that needs least memory. The
  * bounds of a search assume so for the keys that it has yet to decide. */
 void rspn_assume_best(rspn_layout *layout, rspn_layout_key key);

@@ -76,6 +76,7 @@ typedef struct {
     rspn_map gap_index;
     rspn_doubles gaps;
     double work_s;
+    rspn_placed_job *tried; /* a job is large, so this one copy takes each layout in turn */
 } search_run;
 
 rspn_layout_search *rspn_layout_search_new(rspn_arena *arena, const rspn_scenario *base, int gpus)
@@ -102,11 +103,11 @@ rspn_layout_search *rspn_layout_search_new(rspn_arena *arena, const rspn_scenari
     return search;
 }
 
-static rspn_placed_job placed_as(const rspn_scenario *base, const rspn_layout *layout)
+/* Valid until the next call. */
+static rspn_job_spec *try_layout(const search_run *run, const rspn_layout *layout)
 {
-    rspn_placed_job job = base->jobs[0];
-    job.spec = rspn_job_laid_out(&base->jobs->spec, layout);
-    return job;
+    rspn_lay_out(&run->tried->spec, run->job, layout);
+    return &run->tried->spec;
 }
 
 rspn_scenario rspn_scenario_laid_out(rspn_arena *arena, const rspn_scenario *base,
@@ -114,7 +115,7 @@ rspn_scenario rspn_scenario_laid_out(rspn_arena *arena, const rspn_scenario *bas
 {
     rspn_scenario laid = *base;
     rspn_placed_job *jobs = RSPN_COPY(arena, rspn_placed_job, base->jobs, base->job_count);
-    jobs[0] = placed_as(base, layout);
+    rspn_lay_out(&jobs->spec, &base->jobs->spec, layout);
     rspn_lay_ranks(arena, base->graph, jobs);
     laid.jobs = jobs;
     return laid;
@@ -233,20 +234,20 @@ static void add_node(search_run *run, search_node node)
 
 static void bound_node(search_run *run, search_node node)
 {
-    rspn_placed_job job = placed_as(&run->search->base, &node.layout);
+    rspn_job_spec *job = try_layout(run, &node.layout);
     rspn_error broken_rule;
-    if (!could_win(run, &node, node.bound_s) || !rspn_layout_check(&job.spec, &broken_rule) ||
-        (run->request.allows != NULL && !run->request.allows(&job.spec)))
+    if (!could_win(run, &node, node.bound_s) || !rspn_layout_check(job, &broken_rule) ||
+        (run->request.allows != NULL && !run->request.allows(job)))
         return;
     /* DualPipe overlaps the dispatch, whatever the job says. */
-    job.spec.ep_overlap |= levels[node.level].decides <= RSPN_KEY_SCHEDULE && job.spec.pp > 1 &&
-                           rspn_has_key(run->request.free, RSPN_KEY_SCHEDULE);
+    job->ep_overlap |= levels[node.level].decides <= RSPN_KEY_SCHEDULE && job->pp > 1 &&
+                       rspn_has_key(run->request.free, RSPN_KEY_SCHEDULE);
     /* Until it is decided, sharding is that which needs least memory, but not the fastest. */
     if (levels[node.level].decides <= RSPN_KEY_SHARDING &&
         rspn_has_key(run->request.free, RSPN_KEY_SHARDING))
-        job.spec.sharding = RSPN_SHARD_OPTIMIZER;
-    node.bound_s =
-        fmax(node.bound_s, rspn_step_bound_s(run->search->bounds, &job, levels[node.level].known));
+        job->sharding = RSPN_SHARD_OPTIMIZER;
+    node.bound_s = fmax(
+        node.bound_s, rspn_step_bound_s(run->search->bounds, run->tried, levels[node.level].known));
     run->out->considered += node.level == WHOLE;
     add_node(run, node);
 }
@@ -263,20 +264,20 @@ static bool suits(const rspn_job_spec *job)
  * each GPU whatever micro-batch and cp are chosen, so that neither wins by a larger batch. */
 static bool fill_gpus(const search_run *run, rspn_layout *layout, int gpus)
 {
-    rspn_job_spec job = rspn_job_laid_out(run->job, layout);
-    job.global_batch = run->job->global_batch;
-    job.dp = gpus / job.tp / job.cp / job.pp;
-    if (job.global_batch > 0)
-        job.dp = rspn_min(job.dp, job.global_batch / job.micro_batch);
-    while (job.dp > 0 && !suits(&job))
-        job.dp--;
-    layout->dp = job.dp;
-    if (job.global_batch == 0 && job.dp > 0) {
-        job.tp *= job.cp / run->job->cp;
-        job.micro_batch = job.accumulation > 0 ? job.micro_batch : run->job->micro_batch;
-        layout->global_batch = rspn_usual_batch(&job);
+    rspn_job_spec *job = try_layout(run, layout);
+    job->global_batch = run->job->global_batch;
+    job->dp = gpus / job->tp / job->cp / job->pp;
+    if (job->global_batch > 0)
+        job->dp = rspn_min(job->dp, job->global_batch / job->micro_batch);
+    while (job->dp > 0 && !suits(job))
+        job->dp--;
+    layout->dp = job->dp;
+    if (job->global_batch == 0 && job->dp > 0) {
+        job->tp *= job->cp / run->job->cp;
+        job->micro_batch = job->accumulation > 0 ? job->micro_batch : run->job->micro_batch;
+        layout->global_batch = rspn_usual_batch(job);
     }
-    return job.dp > 0 && layout->global_batch % (job.dp * layout->values[RSPN_KEY_MICRO]) == 0;
+    return job->dp > 0 && layout->global_batch % (job->dp * layout->values[RSPN_KEY_MICRO]) == 0;
 }
 
 static void decide_from(search_run *run, search_node node, rspn_layout_key key);
@@ -287,9 +288,9 @@ static void decide_replicas(search_run *run, search_node node)
     const rspn_node_pool *pool = run->search->base.jobs->pool;
     if (!fill_gpus(run, &node.layout, run->search->gpus))
         return;
-    rspn_job_spec job = rspn_job_laid_out(run->job, &node.layout);
-    int whole = pool != NULL ? rspn_gpus_in_whole_segments(pool, &job) : INT_MAX;
-    node.straddles = whole < rspn_job_gpus(&job);
+    rspn_job_spec *job = try_layout(run, &node.layout);
+    int whole = pool != NULL ? rspn_gpus_in_whole_segments(pool, job) : INT_MAX;
+    node.straddles = whole < rspn_job_gpus(job);
     decide_from(run, node, RSPN_KEY_MICRO + 1);
     if (!node.straddles || !fill_gpus(run, &node.layout, whole))
         return;
@@ -334,16 +335,16 @@ static void decide_from(search_run *run, search_node node, rspn_layout_key key)
  * cutting the model gives the fullest stage less than that. */
 static bool fits(search_run *run, const search_node *node)
 {
-    rspn_job_spec job = rspn_job_laid_out(run->job, &node->layout);
+    rspn_job_spec *job = try_layout(run, &node->layout);
     int stages = levels[node->level].known == RSPN_KNOWN_CHUNKS || run->job->stage_layers.count > 0
-                     ? job.pp
+                     ? job->pp
                      : 1;
     double bytes = 0;
     for (int stage = 0; stage < stages && bytes <= run->most_bytes; stage++)
-        bytes = fmax(bytes, rspn_stage_memory(&job, stage).total_bytes);
-    for (int stage = 1; stage < job.pp && bytes > run->most_bytes && bytes < run->leanest_bytes;
+        bytes = fmax(bytes, rspn_stage_memory(job, stage).total_bytes);
+    for (int stage = 1; stage < job->pp && bytes > run->most_bytes && bytes < run->leanest_bytes;
          stage++)
-        bytes = fmax(bytes, rspn_stage_memory(&job, stage).total_bytes);
+        bytes = fmax(bytes, rspn_stage_memory(job, stage).total_bytes);
     if (bytes > run->most_bytes && bytes < run->leanest_bytes) {
         run->leanest_bytes = bytes;
         run->out->leanest = node->layout;
@@ -485,6 +486,7 @@ bool rspn_search_layouts(rspn_layout_search *search, rspn_search_request request
                       .most_bytes =
                           fmax(search->own_bytes, search->memory_bytes * (1 - request.headroom)),
                       .leanest_bytes = INFINITY};
+    run.tried = RSPN_COPY(run.arena, rspn_placed_job, search->base.jobs, 1);
     bool done = run_search(&run, err);
     rspn_arena_free(run.arena);
     if (!done || out->best.count > 0 || run.leanest_bytes > search->memory_bytes ||

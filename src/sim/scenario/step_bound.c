@@ -64,10 +64,7 @@ static uint64_t traits_of(const rspn_job_spec *job, rspn_known known)
         known >= RSPN_KNOWN_ROUTES, known >= RSPN_KNOWN_OVERLAPS,
         /* The ranks that a group spans, which the order may stretch. */
         rspn_rank_of(job, 0, rspn_max(job->tp * job->cp, job->ep * rspn_expert_tp(job)) - 1)};
-    uint64_t hash = 0;
-    for (int i = 0; i < RSPN_COUNT(traits); i++)
-        hash = rspn_hash(hash, (uint64_t)traits[i]);
-    return hash;
+    return rspn_hash_ints(traits, RSPN_COUNT(traits));
 }
 
 static void time_passes(rspn_step_bounds *bounds, const rspn_placed_job *placed, rspn_known known,
@@ -179,8 +176,10 @@ static double with_replicas_s(const rspn_step_bounds *bounds, const rspn_job_spe
                           : rspn_min(job->pp, 2) * total_s(model);
     double bound_s = passes_s;
     for (rspn_family family = 0; family < RSPN_FAMILIES; family++) {
-        rspn_copies copies = rspn_copies_of(job, family);
         double parameters = rspn_stage_parameters(job, 0, family);
+        if (parameters == 0)
+            continue;
+        rspn_copies copies = rspn_copies_of(job, family);
         double gathered = RSPN_VALUE_BYTES * (rspn_streams_weights(job) ? 2 * micro_batches : 1);
         double reduced =
             job->stack.reduced_bytes * (rspn_streams_gradients(job) ? micro_batches : 1);

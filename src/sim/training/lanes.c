@@ -6,7 +6,7 @@
 #include "sim/training/stage.h"
 
 /* Smaller jobs are quick without these short cuts. */
-enum { FEWEST_WIDENED_GPUS = 512, FEWEST_SAMPLED_GPUS = 4096 };
+enum { FEWEST_WIDENED_GPUS = 512, FEWEST_SAMPLED_GPUS = 256 };
 
 const char *const rspn_cause_names[] = {"tp", "cp", "ep", "pp", "dp", "checkpoint"};
 
@@ -228,48 +228,45 @@ bool rspn_stage_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rs
     return true;
 }
 
-static bool build_step(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
-                       int width, const rspn_stage_sample *sample, rspn_lanes *out, rspn_error *err)
+static bool build_step(lane_builder *work, rspn_error *err)
 {
-    *out = job->lanes != NULL ? *job->lanes : (rspn_lanes){0};
-    if (job->lanes != NULL)
-        return true;
-    rspn_stage_work step = {rspn_stage_program, rspn_axis_of_port, RSPN_TIED_PORT};
-    lane_builder work = {arena, graph, &job->spec, job->gpus, step, width, sample, .out = out};
-    out->alike_nodes = sample != NULL ? width / sample->gpus.count - 1 : 0;
-    int stages = job->spec.pp;
-    if (!add_lanes(&work, err))
+    int stages = work->job->pp;
+    *work->out = (rspn_lanes){0};
+    if (!add_lanes(work, err))
         return false;
     for (int stage = 0; stage < stages; stage++) {
         int next = (stage + 1) % stages;
-        connect_within(&work, stage);
-        connect_chunks(&work, stage, next, 0);
-        connect_chunks(&work, next, stage, RSPN_RETURNING_PORTS - RSPN_TO_NEXT);
+        connect_within(work, stage);
+        connect_chunks(work, stage, next, 0);
+        connect_chunks(work, next, stage, RSPN_RETURNING_PORTS - RSPN_TO_NEXT);
     }
-    connect_stages(&work, "tied embedding", (int[]){0, stages - 1},
+    connect_stages(work, "tied embedding", (int[]){0, stages - 1},
                    (int[]){RSPN_TIED_PORT, RSPN_TIED_PORT});
     return true;
 }
 
 bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
-                      rspn_lanes *out, rspn_error *err)
+                      rspn_lane_width widest, rspn_lanes *out, rspn_error *err)
 {
-    return build_step(arena, graph, job, job->spec.tp, NULL, out, err);
-}
-
-/* GPUs that share experts wait for each other in every layer, so they send to the next stage at one
- * time, and go on when the slowest send ends. */
-bool rspn_wide_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
-                           bool may_sample, rspn_lanes *out, rspn_error *err)
-{
+    if (job->lanes != NULL) {
+        *out = *job->lanes;
+        return true;
+    }
     const rspn_job_spec *spec = &job->spec;
-    int gpus = job->lanes == NULL ? rspn_job_gpus(spec) : 0;
-    const rspn_stage_sample *sample =
-        may_sample && gpus >= FEWEST_SAMPLED_GPUS ? rspn_stage_sample_of(arena, graph, job) : NULL;
-    int width = spec->tp;
-    if (sample != NULL)
-        width = rspn_stage_gpus(spec);
-    else if (gpus >= FEWEST_WIDENED_GPUS && spec->ep > 1)
-        width = rspn_common_multiple(spec->tp, spec->ep * rspn_expert_tp(spec));
-    return build_step(arena, graph, job, width, sample, out, err);
+    rspn_stage_work step = {rspn_stage_program, rspn_axis_of_port, RSPN_TIED_PORT};
+    lane_builder work = {arena, graph, spec, job->gpus, step, rspn_stage_gpus(spec), .out = out};
+    if (widest == RSPN_STAGE_LANES && rspn_job_gpus(spec) >= FEWEST_SAMPLED_GPUS)
+        work.sample = rspn_stage_sample_of(arena, graph, job);
+    if (work.sample != NULL) {
+        if (!build_step(&work, err))
+            return false;
+        out->alike_nodes = work.width / work.sample->gpus.count - 1;
+        if (rspn_switches_keep_up(arena, graph, out))
+            return true;
+    }
+    work.sample = NULL;
+    work.width = spec->tp;
+    if (widest >= RSPN_EXPERT_LANES && rspn_job_gpus(spec) >= FEWEST_WIDENED_GPUS && spec->ep > 1)
+        work.width = rspn_common_multiple(spec->tp, spec->ep * rspn_expert_tp(spec));
+    return build_step(&work, err);
 }

@@ -57,13 +57,18 @@ typedef struct {
 bool rspn_stage_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
                             rspn_stage_work stages, rspn_lanes *out, rspn_error *err);
 
-/* Lanes for the job's step, one for each tensor-parallel group. */
-bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
-                      rspn_lanes *out, rspn_error *err);
+/* The GPUs that may move as one lane. The wider ones are short cuts, which only large jobs take. */
+typedef enum {
+    RSPN_TENSOR_LANES,
+    /* Those that share experts wait for each other in every layer. So they send to the next stage
+     * at one time, and go on when the slowest send ends. */
+    RSPN_EXPERT_LANES,
+    /* Only a sample of the nodes gets loads (sample.h), so the job must be alone on the cluster. */
+    RSPN_STAGE_LANES,
+} rspn_lane_width;
 
-/* For a large job, fewer lanes that take nearly the same step. If `may_sample`, only some of the
- * nodes may be given their loads (sample.h), so the job must have the cluster to itself. */
-bool rspn_wide_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
-                           bool may_sample, rspn_lanes *out, rspn_error *err);
+/* Lanes for the job's step. */
+bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
+                      rspn_lane_width widest, rspn_lanes *out, rspn_error *err);
 
 #endif

@@ -15,6 +15,11 @@ rspn_part rspn_part_at(const rspn_model *model, int number)
     return (rspn_part){RSPN_LAYER, rspn_layer_at(model, number - 1)};
 }
 
+static bool are_alike(rspn_part a, rspn_part b)
+{
+    return a.kind == b.kind && a.layer.mixer == b.layer.mixer && a.layer.block == b.layer.block;
+}
+
 bool rspn_take_like_parts(const rspn_model *model, rspn_range *parts, rspn_like_parts *out)
 {
     if (parts->count == 0)
@@ -24,12 +29,9 @@ bool rspn_take_like_parts(const rspn_model *model, rspn_range *parts, rspn_like_
                    model->block_period == 0;
     if (uniform && out->part.kind == RSPN_LAYER)
         out->count = rspn_min(parts->count, model->layers + 1 - parts->first);
-    for (; out->count < parts->count; out->count++) {
-        rspn_part next = rspn_part_at(model, parts->first + out->count);
-        if (next.kind != out->part.kind || next.layer.mixer != out->part.layer.mixer ||
-            next.layer.block != out->part.layer.block)
-            break;
-    }
+    while (out->count < parts->count &&
+           are_alike(rspn_part_at(model, parts->first + out->count), out->part))
+        out->count++;
     *parts = (rspn_range){parts->first + out->count, parts->count - out->count};
     return true;
 }
@@ -69,9 +71,10 @@ int rspn_chunk_layers(const rspn_job_spec *job, int chunk)
 
 rspn_range rspn_chunk_parts(const rspn_job_spec *job, int chunk)
 {
-    return (rspn_range){layers_before(job, chunk) + (chunk > 0),
-                        rspn_chunk_layers(job, chunk) + (chunk == 0) +
-                            (chunk == rspn_chunk_count(job) - 1)};
+    int before = layers_before(job, chunk);
+    return (rspn_range){before + (chunk > 0), layers_before(job, chunk + 1) - before +
+                                                  (chunk == 0) +
+                                                  (chunk == rspn_chunk_count(job) - 1)};
 }
 
 double rspn_part_parameters(const rspn_job_spec *job, rspn_part part, rspn_family family)
@@ -95,13 +98,25 @@ double rspn_part_parameters(const rspn_job_spec *job, rspn_part part, rspn_famil
                      joining.inputs * joining.outputs);
 }
 
+double rspn_count_parameters(rspn_parameter_counter *counter, rspn_part part)
+{
+    if (!counter->known || !are_alike(part, counter->last))
+        counter->parameters = rspn_part_parameters(counter->job, part, counter->family);
+    counter->known = true;
+    counter->last = part;
+    return counter->parameters;
+}
+
 double rspn_stage_parameters(const rspn_job_spec *job, int stage, rspn_family family)
 {
+    if (family == RSPN_ROUTED && job->model.experts == 0)
+        return 0;
+    rspn_parameter_counter counter = {job, .family = family};
     double parameters = 0;
     for (int own = 0; own < rspn_stage_chunks(job); own++) {
         rspn_range parts = rspn_chunk_parts(job, rspn_stage_chunk(job, stage, own));
         for (rspn_like_parts like; rspn_take_like_parts(&job->model, &parts, &like);)
-            parameters += like.count * rspn_part_parameters(job, like.part, family);
+            parameters += like.count * rspn_count_parameters(&counter, like.part);
     }
     return parameters;
 }

@@ -72,6 +72,18 @@ typedef enum { RSPN_COMMON, RSPN_ROUTED, RSPN_FAMILIES } rspn_family;
 
 /* On one GPU, before sharding. */
 double rspn_part_parameters(const rspn_job_spec *job, rspn_part part, rspn_family family);
+
+/* Neighbouring parts are mostly alike, so a walk over them keeps the last one's count. Zeroed but
+ * for the job and the family, it has none. */
+typedef struct {
+    const rspn_job_spec *job;
+    rspn_family family;
+    bool known;
+    rspn_part last;
+    double parameters;
+} rspn_parameter_counter;
+
+double rspn_count_parameters(rspn_parameter_counter *counter, rspn_part part);
 double rspn_stage_parameters(const rspn_job_spec *job, int stage, rspn_family family);
 
 /* The GPUs of an island that hold the same parameters are `replicas` groups of `shards`. */

@@ -140,13 +140,14 @@ static double in_flight_bytes(const rspn_job_spec *job, int stage, part_measure 
     rspn_stage_order order = rspn_stage_order_of(job, stage);
     rspn_direction freeing = order.passes[RSPN_WEIGHTS] > 0 ? RSPN_WEIGHTS : RSPN_BACKWARD;
     int round = order.chunks * rspn_divide_up(order.micro_batches, order.rounds);
-    int done[RSPN_DIRECTIONS] = {0};
+    rspn_pass_cursor cursors[RSPN_DIRECTIONS] = {0};
     double held_bytes = 0;
     double most_bytes = 0;
     double chunks_bytes[RSPN_MOST_VIRTUAL_STAGES];
     for (int own = 0; own < order.chunks; own++)
         chunks_bytes[own] = chunk_bytes(job, rspn_stage_chunk(job, stage, own), measure);
-    for (rspn_pass pass; done[freeing] <= round && rspn_next_pass(&order, done, &pass);) {
+    for (rspn_pass pass;
+         cursors[freeing].done <= round && rspn_next_pass(&order, cursors, &pass);) {
         if (pass.direction == RSPN_FORWARD || pass.direction == freeing)
             held_bytes += (pass.direction == RSPN_FORWARD ? 1 : -1) * chunks_bytes[pass.chunk];
         most_bytes = rspn_larger(most_bytes, held_bytes);
@@ -205,7 +206,7 @@ static void add_training(const rspn_job_spec *job, rspn_memory *memory)
     for (rspn_family family = 0; family < RSPN_FAMILIES; family++)
         add_parameters(job, family, memory);
     bool has_head = false;
-    for (int own = 0; own < rspn_stage_order_of(job, memory->stage).chunks; own++)
+    for (int own = 0; own < rspn_stage_chunks(job); own++)
         has_head |= rspn_stage_chunk(job, memory->stage, own) == rspn_chunk_count(job) - 1;
     double logit_gradient_bytes = has_head ? RSPN_VALUE_BYTES * logit_count(job) : 0;
     memory->activations_bytes = in_flight_bytes(job, memory->stage, kept_bytes) +
@@ -256,7 +257,8 @@ rspn_memory rspn_stage_memory(const rspn_job_spec *job, int stage)
 static double least_memory_bytes(const rspn_graph *graph, const rspn_placed_job *job, int stage)
 {
     double least_bytes = INFINITY;
-    for (int i = 0; i < rspn_stage_gpus(&job->spec); i++) {
+    int gpus = graph->spec->groups.count > 1 ? rspn_stage_gpus(&job->spec) : 1;
+    for (int i = 0; i < gpus; i++) {
         int gpu = job->gpus[rspn_rank_of(&job->spec, stage, i)];
         least_bytes = fmin(least_bytes, rspn_node_of(graph, gpu)->group->gpu.memory_bytes);
     }

@@ -1,6 +1,7 @@
 #include "sim/training/sample.h"
 
 #include "base/util/numeric.h"
+#include "sim/route/draws.h"
 #include "sim/training/stage.h"
 
 bool rspn_is_uniform(const rspn_graph *graph)
@@ -30,6 +31,57 @@ static bool is_nonblocking(const rspn_graph *graph)
     return true;
 }
 
+/* Adds the most that the group can put on each link between switches, as a share of the link. */
+static bool add_peaks(rspn_router *router, const rspn_process_group *group, rspn_doubles *shares)
+{
+    rspn_resource_table *table = &router->resources;
+    rspn_communicator communicator = rspn_communicator_make(router, group->ranks, false);
+    communicator.info.traffic = group->messages->items[0].traffic;
+    communicator.info.sample = group->sample;
+    rspn_map peak_index = {0};
+    rspn_doubles peaks = {0};
+    RSPN_EACH_OF (const rspn_message, message, *group->messages) {
+        rspn_transfer transfer;
+        rspn_error unused;
+        if (!rspn_communicator_prepare(&communicator, message->op, message->bytes * message->skew,
+                                       RSPN_AS_NCCL_WOULD, &transfer, &unused))
+            return false;
+        while (shares->count < table->capacities.count)
+            RSPN_PUSH(router->arena, *shares, 0);
+        rspn_shape load = transfer.plan->load;
+        for (const rspn_use *use = load.uses; use < load.uses + load.count; use++) {
+            if (rspn_resource_level(table, use->resource) <= RSPN_ON_NIC)
+                continue;
+            int index =
+                rspn_map_intern(router->arena, &peak_index, (uint64_t)use->resource, peaks.count);
+            if (index == peaks.count)
+                RSPN_PUSH(router->arena, peaks, 0);
+            double share = use->weight / transfer.plan->visible_s_per_byte /
+                           table->capacities.items[use->resource];
+            shares->items[use->resource] += rspn_larger(0, share - peaks.items[index]);
+            peaks.items[index] = rspn_larger(share, peaks.items[index]);
+            if (shares->items[use->resource] > 1)
+                return false;
+        }
+    }
+    return true;
+}
+
+bool rspn_switches_keep_up(rspn_arena *arena, const rspn_graph *graph, const rspn_lanes *lanes)
+{
+    if (is_nonblocking(graph))
+        return true;
+    rspn_arena *scratch = rspn_arena_child(arena);
+    rspn_router *router =
+        rspn_router_new(scratch, graph, (rspn_router_options){RSPN_ADAPTIVE, RSPN_NO_SEED, false});
+    rspn_doubles shares = {0};
+    bool keeps_up = true;
+    for (int i = 0; keeps_up && i < lanes->groups.count; i++)
+        keeps_up = add_peaks(router, &lanes->groups.items[i], &shares);
+    rspn_arena_free(scratch);
+    return keeps_up;
+}
+
 /* The ranks of these groups may differ in what they send, so a sample has whole ones. */
 static int sampled_gpus(const rspn_job_spec *job)
 {
@@ -42,18 +94,38 @@ static int sampled_gpus(const rspn_job_spec *job)
     return gpus;
 }
 
-/* The sample is from the middle, since the ends of NCCL's trees have less to do than the rest. */
+/* An all-reduce may run on NCCL's trees, whose ends have less to do than the rest. Returns where in
+ * a stage the busiest nodes are sure to be, or RSPN_NONE. */
+static int typical_gpu(const rspn_job_spec *job)
+{
+    enum { FEWEST_IN_TREE = 8 };
+    bool scatters = job->stack.scatter_gradients || job->sharding >= RSPN_SHARD_GRADIENTS;
+    int gpu = 0;
+    for (int port = scatters ? RSPN_REPLICA_PORT : RSPN_SHARD_PORT; port < RSPN_TIED_PORT; port++) {
+        rspn_port_axis along = rspn_axis_of_port(job, port);
+        int span = along.stride * along.size;
+        if (rspn_min(along.size, rspn_divide_up(span, job->node_gpus)) <= 2)
+            continue;
+        if (span < rspn_stage_gpus(job) ||
+            rspn_min(along.size, span / job->node_gpus) < FEWEST_IN_TREE)
+            return RSPN_NONE;
+        gpu = span / 2;
+    }
+    return gpu;
+}
+
 const rspn_stage_sample *rspn_stage_sample_of(rspn_arena *arena, const rspn_graph *graph,
                                               const rspn_placed_job *job)
 {
     const rspn_job_spec *spec = &job->spec;
     int stage_gpus = rspn_stage_gpus(spec);
     int size = sampled_gpus(spec);
+    int typical = typical_gpu(spec);
     if (graph->spec->fabric.routing != RSPN_ADAPTIVE || !rspn_is_uniform(graph) ||
         stage_gpus % size != 0 || stage_gpus == size ||
-        rspn_rank_span(spec, spec->node_gpus) != spec->node_gpus || !is_nonblocking(graph))
+        rspn_rank_span(spec, spec->node_gpus) != spec->node_gpus || typical == RSPN_NONE)
         return NULL;
-    rspn_stage_sample sample = {{stage_gpus / size / 2 * size, size},
+    rspn_stage_sample sample = {{typical / size * size, size},
                                 RSPN_NEW(arena, bool, rspn_node_count(graph)),
                                 spec->node_gpus,
                                 stage_gpus / spec->node_gpus,

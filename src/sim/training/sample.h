@@ -1,6 +1,5 @@
-/* On a uniform fabric that does not block, the replicas of a job do not meet, and all keep one
- * pace. So a few nodes of each stage stand for the rest, and a step costs what is distinct in it.
- */
+/* On a uniform fabric whose links between switches never fill, the replicas of a job do not meet,
+ * and all keep one pace. So a few nodes of each stage stand for the rest. */
 #ifndef RSPN_TRAINING_SAMPLE_H
 #define RSPN_TRAINING_SAMPLE_H
 
@@ -16,9 +15,12 @@ typedef struct {
     uint64_t *leaves; /* by stage and its node; no two are the same if one is in the sample */
 } rspn_stage_sample;
 
-/* NULL if no sample stands for the job. */
+/* NULL if no sample could stand for the job. */
 const rspn_stage_sample *rspn_stage_sample_of(rspn_arena *arena, const rspn_graph *graph,
                                               const rspn_placed_job *job);
+
+/* Whether the links between switches can carry all that these sampled lanes could send at once. */
+bool rspn_switches_keep_up(rspn_arena *arena, const rspn_graph *graph, const rspn_lanes *lanes);
 
 /* Runs of a stage's GPUs, all of one size. */
 typedef struct {

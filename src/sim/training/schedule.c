@@ -43,41 +43,60 @@ static rspn_pass dualpipe_pass(const rspn_stage_order *order, rspn_direction dir
 }
 
 /* Micro-batches that do not divide among the rounds go to the first ones. */
-static rspn_pass pass_at(const rspn_stage_order *order, rspn_direction direction, int number)
+static void move_on(const rspn_stage_order *order, rspn_pass_cursor *at)
 {
-    if (order->stages > 0)
-        return dualpipe_pass(order, direction, number);
-    int size = order->micro_batches / order->rounds;
-    int in_larger = order->micro_batches % order->rounds * (size + 1);
-    int before = number / order->chunks < in_larger ? 0 : in_larger;
-    size += number / order->chunks < in_larger;
-    number -= before * order->chunks;
-    int chunk = number / size % order->chunks;
-    return (rspn_pass){direction, direction == RSPN_FORWARD ? chunk : order->chunks - 1 - chunk,
-                       before + number / (size * order->chunks) * size + number % size};
+    if (at->done++ > 0 && ++at->micro_batch < at->round_end)
+        return;
+    if (at->done == 1 || ++at->chunk == order->chunks) {
+        int size = order->micro_batches / order->rounds;
+        int in_larger = order->micro_batches % order->rounds * (size + 1);
+        at->chunk = 0;
+        at->round_first = at->round_end;
+        at->round_end += size + (at->round_first < in_larger);
+    }
+    at->micro_batch = at->round_first;
 }
 
-bool rspn_next_pass(const rspn_stage_order *order, int *done, rspn_pass *pass)
+static rspn_pass latest_pass(const rspn_stage_order *order, rspn_direction direction,
+                             const rspn_pass_cursor *at)
 {
-    bool left[RSPN_DIRECTIONS];
-    for (int i = 0; i < RSPN_DIRECTIONS; i++)
-        left[i] = done[i] < order->passes[i];
+    if (order->stages > 0)
+        return dualpipe_pass(order, direction, at->done - 1);
+    return (rspn_pass){direction,
+                       direction == RSPN_FORWARD ? at->chunk : order->chunks - 1 - at->chunk,
+                       at->micro_batch};
+}
+
+static inline bool next_pass(const rspn_stage_order *order, rspn_pass_cursor *cursors,
+                             rspn_pass *pass)
+{
+    int forward = cursors[RSPN_FORWARD].done;
+    int backward = cursors[RSPN_BACKWARD].done;
+    int weights = cursors[RSPN_WEIGHTS].done;
     rspn_direction direction = RSPN_BACKWARD;
     /* DualPipe puts off the weights' gradients only as it drains. */
-    bool lags =
-        order->stages == 0 || done[RSPN_BACKWARD] > order->passes[RSPN_BACKWARD] - order->stages;
-    if (left[RSPN_WEIGHTS] &&
-        (!left[RSPN_BACKWARD] || done[RSPN_BACKWARD] - done[RSPN_WEIGHTS] > lags * order->lag))
+    bool lags = order->stages == 0 || backward > order->passes[RSPN_BACKWARD] - order->stages;
+    if (weights < order->passes[RSPN_WEIGHTS] &&
+        (backward == order->passes[RSPN_BACKWARD] || backward - weights > lags * order->lag))
         direction = RSPN_WEIGHTS;
-    else if (order->stages > 0 && left[RSPN_FORWARD])
-        direction = dualpipe_pass(order, RSPN_DIRECTIONS, done[RSPN_FORWARD] + done[RSPN_BACKWARD])
-                        .direction;
-    else if (left[RSPN_FORWARD] && done[RSPN_FORWARD] - done[RSPN_BACKWARD] < order->lead)
+    else if (forward < order->passes[RSPN_FORWARD] && order->stages > 0)
+        direction = dualpipe_pass(order, RSPN_DIRECTIONS, forward + backward).direction;
+    else if (forward < order->passes[RSPN_FORWARD] && forward - backward < order->lead)
         direction = RSPN_FORWARD;
-    if (left[direction])
-        *pass = pass_at(order, direction, done[direction]++);
-    return left[direction];
+    if (cursors[direction].done == order->passes[direction])
+        return false;
+    move_on(order, &cursors[direction]);
+    *pass = latest_pass(order, direction, &cursors[direction]);
+    return true;
 }
+
+bool rspn_next_pass(const rspn_stage_order *order, rspn_pass_cursor *cursors, rspn_pass *pass)
+{
+    return next_pass(order, cursors, pass);
+}
+
+_Static_assert(sizeof((rspn_position){0}.counters) == RSPN_DIRECTIONS * sizeof(rspn_pass_cursor),
+               "a position's counters are the cursors");
 
 static bool advance(const rspn_block_order *blocks, rspn_position *position)
 {
@@ -86,7 +105,7 @@ static bool advance(const rspn_block_order *blocks, rspn_position *position)
     if (position->block == RSPN_CLOSING_BLOCK)
         return false;
     position->block = RSPN_CLOSING_BLOCK;
-    if (rspn_next_pass(order, position->counters, &pass)) {
+    if (next_pass(order, (rspn_pass_cursor *)position->counters, &pass)) {
         int edge = pass.direction == RSPN_FORWARD ? 0 : order->micro_batches - 1;
         position->block = rspn_pass_block(pass.chunk, pass.direction, pass.micro_batch == edge);
     }
@@ -97,11 +116,12 @@ static const char *name_block(rspn_arena *arena, const rspn_block_order *blocks,
                               const rspn_position *position)
 {
     static const char *const directions[] = {"forward", "backward", "weights"};
-    const rspn_stage_order *order = (const rspn_stage_order *)blocks;
     if (position->block < RSPN_FIRST_PASS_BLOCK)
         return position->block == RSPN_OPENING_BLOCK ? "step" : "update";
+    const rspn_stage_order *order = (const rspn_stage_order *)blocks;
     int direction = (position->block - RSPN_FIRST_PASS_BLOCK) / 2 % RSPN_DIRECTIONS;
-    rspn_pass pass = pass_at(order, (rspn_direction)direction, position->counters[direction] - 1);
+    rspn_pass pass = latest_pass(order, (rspn_direction)direction,
+                                 (const rspn_pass_cursor *)position->counters + direction);
     return rspn_arena_printf(arena, order->chunks > 1 ? "%s %d, chunk %d" : "%s %d",
                              directions[direction], pass.micro_batch, pass.chunk);
 }

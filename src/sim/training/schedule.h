@@ -45,7 +45,14 @@ typedef struct {
     int micro_batch;
 } rspn_pass;
 
-/* `done` counts the passes so far, by direction. False when there is none left. */
-bool rspn_next_pass(const rspn_stage_order *order, int *done, rspn_pass *pass);
+/* How far a stage has come in one direction. Zeroed, it is at the start. */
+typedef struct {
+    int done;
+    int chunk, micro_batch; /* of the latest pass; chunks count in the order that they are met */
+    int round_first, round_end; /* its round's micro-batches */
+} rspn_pass_cursor;
+
+/* `cursors` are by direction. False when there is no pass left. */
+bool rspn_next_pass(const rspn_stage_order *order, rspn_pass_cursor *cursors, rspn_pass *pass);
 
 #endif

@@ -320,7 +320,7 @@ static int replica_port(const dp_traffic *dp)
 }
 
 /* Buckets fill in the order that gradients are made. Streamed weights go a part at a time. */
-static void fill_buckets(const dp_traffic *dp, rspn_range parts)
+static void fill_buckets(const dp_traffic *dp, rspn_parameter_counter *counter, rspn_range parts)
 {
     const rspn_job_spec *job = dp->job;
     double ranks = dp->copies.shards * dp->copies.replicas;
@@ -328,7 +328,7 @@ static void fill_buckets(const dp_traffic *dp, rspn_range parts)
         fmax(job->stack.bucket_parameters, job->stack.bucket_parameters_per_rank * ranks);
     double filled = 0;
     for (int i = parts.first + parts.count - 1; i >= parts.first && ranks > 1; i--) {
-        filled += rspn_part_parameters(job, rspn_part_at(&job->model, i), dp->family);
+        filled += rspn_count_parameters(counter, rspn_part_at(&job->model, i));
         if (filled >= enough || i == parts.first || rspn_streams_weights(job)) {
             dp->buckets[i] = filled;
             filled = 0;
@@ -343,8 +343,9 @@ static dp_traffic dp_make(rspn_program_writer *writer, const rspn_job_spec *job,
         .writer = writer, .job = job, .family = family, .copies = rspn_copies_of(job, family)};
     dp.buckets = RSPN_NEW(writer->arena, double, part_count(&dp));
     dp.tickets = RSPN_NEW(writer->arena, int, part_count(&dp));
+    rspn_parameter_counter counter = {job, .family = family};
     for (int own = 0; own < rspn_stage_chunks(job) && job->mode == RSPN_TRAINING; own++)
-        fill_buckets(&dp, rspn_chunk_parts(job, rspn_stage_chunk(job, stage, own)));
+        fill_buckets(&dp, &counter, rspn_chunk_parts(job, rspn_stage_chunk(job, stage, own)));
     return dp;
 }
 
@@ -465,6 +466,7 @@ typedef struct {
     rspn_part_times parts; /* in an outline, in place of `times` */
     rspn_compute times;
     dp_traffic dp[RSPN_FAMILIES];
+    rspn_family families; /* that the model has */
 } stage_writer;
 
 static void hand_over(stage_writer *work, int port)
@@ -496,7 +498,7 @@ static void write_parts(stage_writer *work, chunk_pass pass)
     const rspn_job_spec *job = work->job;
     for (int position = 0; position < pass.count; position++) {
         int part = pass.first + position * pass.step;
-        for (rspn_family family = 0; family < RSPN_FAMILIES; family++)
+        for (rspn_family family = 0; family < work->families; family++)
             dp_before_part(&work->dp[family], pass, position);
         if (work->parts.kinds != NULL)
             rspn_write_compute(&work->writer,
@@ -505,7 +507,7 @@ static void write_parts(stage_writer *work, chunk_pass pass)
         else
             rspn_write_part(&work->writer, job, &work->times, rspn_part_at(&job->model, part),
                             pass.direction);
-        for (rspn_family family = 0; family < RSPN_FAMILIES; family++)
+        for (rspn_family family = 0; family < work->families; family++)
             dp_after_part(&work->dp[family], pass, position);
     }
 }
@@ -533,7 +535,7 @@ static void write_pass(stage_writer *work, int chunk, rspn_direction direction, 
                              parts.count, ahead});
     if (direction != RSPN_WEIGHTS && is_elsewhere(work, chunk + ahead))
         hand_over(work, shift + (forward ? RSPN_TO_NEXT : RSPN_TO_PREVIOUS));
-    for (rspn_family family = 0; family < RSPN_FAMILIES; family++)
+    for (rspn_family family = 0; family < work->families; family++)
         dp_end_pass(&work->dp[family]);
 }
 
@@ -559,7 +561,7 @@ static void write_closing(stage_writer *work, const rspn_gpu_type *gpu)
     const rspn_job_spec *job = work->job;
     rspn_program_writer *writer = &work->writer;
     rspn_begin_block(writer, RSPN_CLOSING_BLOCK, 1);
-    for (rspn_family family = 0; family < RSPN_FAMILIES; family++)
+    for (rspn_family family = 0; family < work->families; family++)
         dp_reduce_rest(&work->dp[family]);
     if (job->model.tied && !rspn_ends_meet(job) &&
         (work->stage == 0 || work->stage == job->pp - 1)) {
@@ -568,7 +570,7 @@ static void write_closing(stage_writer *work, const rspn_gpu_type *gpu)
         rspn_write_deferred(writer);
     }
     rspn_write_compute(writer, rspn_update_s(job, gpu, work->stage));
-    for (rspn_family family = 0; family < RSPN_FAMILIES; family++)
+    for (rspn_family family = 0; family < work->families; family++)
         dp_gather_rest(&work->dp[family]);
 }
 
@@ -581,13 +583,14 @@ const rspn_program *rspn_stage_outline(rspn_arena *arena, const rspn_job_spec *j
                                    RSPN_STAGE_PORTS),
         .job = job,
         .stage = stage,
-        .parts = parts};
+        .parts = parts,
+        .families = job->model.experts > 0 ? RSPN_FAMILIES : RSPN_ROUTED};
     if (parts.kinds == NULL)
         work.times = rspn_compute_times(job, gpu);
     rspn_stage_order *order = RSPN_NEW(arena, rspn_stage_order, 1);
     *order = rspn_stage_order_of(job, stage);
     work.writer.program->order = &order->blocks;
-    for (rspn_family family = 0; family < RSPN_FAMILIES; family++) {
+    for (rspn_family family = 0; family < work.families; family++) {
         work.dp[family] = dp_make(&work.writer, job, stage, family);
         dp_open(&work.dp[family]);
     }

@@ -41,7 +41,7 @@ static rspn_step_outcome run(rspn_arena *arena, const rspn_cluster *cluster,
     options.steps = 1;
     options.engine = RSPN_FLOW_ENGINE;
     rspn_lanes *lanes = RSPN_NEW(arena, rspn_lanes, 1);
-    assert_done(rspn_lanes_build(arena, cluster->graph, job, lanes, &err) &&
+    assert_done(rspn_lanes_build(arena, cluster->graph, job, RSPN_TENSOR_LANES, lanes, &err) &&
                     rspn_step_run(arena, &(rspn_step_input){cluster->graph, lanes, 1, options},
                                   &outcome, &err),
                 err);

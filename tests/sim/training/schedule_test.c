@@ -10,7 +10,7 @@ static const char *passes_of(rspn_arena *arena, const char *parallel, int micro_
                     parallel, micro_batches));
     rspn_stage_order order = rspn_stage_order_of(&job->spec, stage);
     char *letters = RSPN_NEW(arena, char, 64);
-    int done[RSPN_DIRECTIONS] = {0};
+    rspn_pass_cursor done[RSPN_DIRECTIONS] = {0};
     rspn_pass pass;
     for (char *at = letters; rspn_next_pass(&order, done, &pass); at++)
         *at = (pass.chunk == 0 ? "FBW" : "fbw")[pass.direction];
