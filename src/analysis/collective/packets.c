@@ -55,8 +55,8 @@ static double sampled_stretch(rspn_benchmark *benchmark, rspn_choice choice, int
     if (index < benchmark->stretches.count)
         return benchmark->stretches.items[index];
     repeated_transfer work = {benchmark, choice, ldexp(1, 2 * power)};
-    rspn_sampling sampling = {log_runs,          &work,       draws, 1, &(double){1},
-                              benchmark->engine, BUDGET_SHARE};
+    rspn_sampling sampling = {
+        log_runs, &work, draws, 1, &(double){1}, benchmark->engine, .share = BUDGET_SHARE};
     /* The flow engine has routed this already, so it cannot fail. */
     rspn_error unused;
     double stretch = 1;

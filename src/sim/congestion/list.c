@@ -199,7 +199,7 @@ static void sample_flows(const packet_list *work, rspn_congestion *seen)
     double stretches[KINDS];
     for (int i = 0; i < work->count; i++)
         weights[kind_of(work, &work->list[i])] += 1.0 / work->count;
-    rspn_sampling sampling = {log_flows, work, 1, KINDS, weights, RSPN_AUTO_ENGINE, KINDS};
+    rspn_sampling sampling = {log_flows, work, 1, KINDS, weights, RSPN_AUTO_ENGINE, .share = KINDS};
     *seen = (rspn_congestion){.arena = seen->arena};
     rspn_sample_stretches(work->arena, &sampling, stretches, seen, NULL);
     seen->victims.count = 0; /* a kind is no one flow */

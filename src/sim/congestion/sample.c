@@ -84,7 +84,7 @@ bool rspn_sample_stretches(rspn_arena *arena, const rspn_sampling *sampling, dou
     rspn_watched_loop *loop = rspn_watch_loop(scratch, "packets", budget_of(sampling));
     kind_samples *samples = RSPN_NEW(scratch, kind_samples, sampling->kinds);
     rspn_arena *logged = NULL;
-    rspn_traffic_log log = {0};
+    rspn_traffic_log log = sampling->logged;
     double before = seen->packets;
     for (int round = 0; round < MOST_ROUNDS && seen->deadlock.count == 0; round++) {
         if (round < sampling->draws) {

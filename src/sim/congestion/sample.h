@@ -51,6 +51,7 @@ typedef struct {
     const double *weights;     /* by kind: the share of the answer that grows with its stretch */
     rspn_engine_choice engine; /* `auto` has a small budget of packets, and bundles them */
     double share;              /* of that budget */
+    rspn_traffic_log logged;   /* a run that is at hand, if `draws` is 0 */
 } rspn_sampling;
 
 /* Gives each kind's stretch, which is 1 for one of no weight. Victims are kinds. */

@@ -8,6 +8,9 @@
 /* Under `auto`, packets are for jobs that lose this share of their steps to the network. */
 #define LEAST_NETWORK_SHARE 0.01
 
+/* The same for one job on adaptive InfiniBand, whose wait packets change by an eighth at most. */
+#define LEAST_SHARE_WITH_CREDITS 0.05
+
 /* A kind of traffic is sampled if one of its groups is on the network for this share of the step.
  */
 #define LEAST_BUSY_SHARE 0.005
@@ -20,6 +23,32 @@
 
 /* Enough for jobs to drift out of step with each other. */
 enum { LOGGED_STEPS = 4, MOST_LOGGED_DRAWS = 16 };
+
+static void take_log(const rspn_sim_state *sim, rspn_traffic_log *out)
+{
+    rspn_arena *arena = sim->arena;
+    double *busiest_s = RSPN_NEW(arena, double, sim->jobs.count *RSPN_MOST_CAUSES);
+    RSPN_EACH_OF (const rspn_queue, queue, sim->queues)
+        if (queue->log != NULL)
+            busiest_s[rspn_kind_of(queue)] = fmax(busiest_s[rspn_kind_of(queue)], queue->busy_s);
+    /* A job's kinds of traffic meet seldom, and then make a sample's time vary widely. `auto` has
+     * too few samples for that, and leaves their meetings to the flow engine. */
+    bool apart = sim->options.engine == RSPN_AUTO_ENGINE;
+    out->router = sim->router;
+    RSPN_EACH_OF (const rspn_job_state, job, sim->jobs)
+        out->period_s = fmax(out->period_s, job->spent.at_s[RSPN_REAL]);
+    RSPN_EACH_OF (const rspn_queue, queue, sim->queues) {
+        if (queue->log == NULL)
+            continue;
+        const rspn_queue_log *twin = sim->queues.items[queue->log->twin].log;
+        RSPN_PUSH(
+            arena, out->queues,
+            (rspn_logged_queue){rspn_kind_of(queue),
+                                queue->busy_s >= CRITICAL_SHARE * busiest_s[rspn_kind_of(queue)],
+                                queue->log->transfers, twin->intervals.items, twin->intervals.count,
+                                apart ? 1 + queue->job : 0});
+    }
+}
 
 static bool log_step(rspn_arena *arena, int draw, const void *context, rspn_traffic_log *out,
                      rspn_error *err)
@@ -34,37 +63,21 @@ static bool log_step(rspn_arena *arena, int draw, const void *context, rspn_traf
     double work = 0;
     if (!rspn_sim_step(&sim, &input, &outcome, &work, err))
         return false;
-    double *busiest_s = RSPN_NEW(arena, double, input.job_count *RSPN_MOST_CAUSES);
-    RSPN_EACH_OF (const rspn_queue, queue, sim.queues)
-        if (queue->log != NULL)
-            busiest_s[rspn_kind_of(queue)] = fmax(busiest_s[rspn_kind_of(queue)], queue->busy_s);
-    /* A job's kinds of traffic meet seldom, and then make a sample's time vary widely. `auto` has
-     * too few samples for that, and leaves their meetings to the flow engine. */
-    bool apart = input.options.engine == RSPN_AUTO_ENGINE;
-    out->router = sim.router;
-    RSPN_EACH_OF (const rspn_job_state, job, sim.jobs)
-        out->period_s = fmax(out->period_s, job->spent.at_s[RSPN_REAL]);
-    RSPN_EACH_OF (const rspn_queue, queue, sim.queues) {
-        if (queue->log == NULL)
-            continue;
-        const rspn_queue_log *twin = sim.queues.items[queue->log->twin].log;
-        RSPN_PUSH(
-            arena, out->queues,
-            (rspn_logged_queue){rspn_kind_of(queue),
-                                queue->busy_s >= CRITICAL_SHARE * busiest_s[rspn_kind_of(queue)],
-                                queue->log->transfers, twin->intervals.items, twin->intervals.count,
-                                apart ? 1 + queue->job : 0});
-    }
+    take_log(&sim, out);
     return true;
 }
 
 bool rspn_needs_packets(const rspn_graph *graph, const rspn_step_time *times, int count)
 {
+    const rspn_fabric_spec *fabric = &graph->spec->fabric;
+    bool calm = count == 1 && fabric->routing == RSPN_ADAPTIVE &&
+                fabric->network.transport.kind == RSPN_CREDITS && graph->spec->faults.count == 0;
     bool congested = false;
     bool waits = false;
     for (int job = 0; job < count; job++) {
         congested |= times[job].congested;
-        waits |= rspn_network_share(&times[job]) >= LEAST_NETWORK_SHARE;
+        waits |= rspn_network_share(&times[job]) >=
+                 (calm ? LEAST_SHARE_WITH_CREDITS : LEAST_NETWORK_SHARE);
     }
     return congested && waits && rspn_packet_obstacle(graph) == NULL;
 }
@@ -90,7 +103,8 @@ static const rspn_graph *with_round_speeds(rspn_arena *arena, const rspn_graph *
 }
 
 bool rspn_step_stretches(const rspn_step_input *input, const rspn_step_time *flows, bool cheap,
-                         double *stretches, rspn_congestion *seen, rspn_error *err)
+                         const rspn_sim_state *logged, double *stretches, rspn_congestion *seen,
+                         rspn_error *err)
 {
     int kinds = input->job_count * RSPN_MOST_CAUSES;
     double *weights = RSPN_NEW(seen->arena, double, kinds);
@@ -101,12 +115,17 @@ bool rspn_step_stretches(const rspn_step_input *input, const rspn_step_time *flo
         total += weights[kind];
     }
     rspn_arena *scratch = rspn_arena_child(seen->arena);
-    rspn_step_input rounded = *input;
-    rounded.graph = with_round_speeds(scratch, input->graph);
     rspn_engine_choice engine = input->options.engine;
     double share = engine == RSPN_PACKET_ENGINE ? 1 : fmin(1, total / FULL_BUDGET_SHARE);
-    rspn_sampling sampling = {log_step, &rounded, cheap ? MOST_LOGGED_DRAWS : 1, kinds, weights,
-                              engine,   share};
+    rspn_step_input rounded = *input;
+    rspn_sampling sampling = {
+        log_step, &rounded, cheap ? MOST_LOGGED_DRAWS : 1, kinds, weights, engine, .share = share};
+    if (logged != NULL) {
+        take_log(logged, &sampling.logged);
+        sampling.draws = 0;
+    } else {
+        rounded.graph = with_round_speeds(scratch, input->graph);
+    }
     bool done = rspn_sample_stretches(scratch, &sampling, stretches, seen, err);
     rspn_arena_free(scratch);
     return done;

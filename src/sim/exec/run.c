@@ -438,6 +438,7 @@ void rspn_sim_replay(rspn_sim_state *sim, const double *stretches)
         for (int i = 0; i < queue->group->messages->count; i++)
             queue->prepared[i].alone_s =
                 rspn_stretched_s(queue, &queue->prepared[i], queue->prepared[i].alone_s);
+        queue->log = NULL;
         queue->entries.count = 0;
         queue->running = false;
         queue->first_blocked = RSPN_NONE;

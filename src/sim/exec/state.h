@@ -141,9 +141,10 @@ bool rspn_sim_step(rspn_sim_state *sim, const rspn_step_input *input, rspn_step_
                    double *work, rspn_error *err);
 
 /* Samples how much longer than in `flows` each job's causes take as packets. `cheap` says that a
- * draw takes little work. */
+ * draw takes little work. `logged` is a run to sample in place of new ones, or NULL. */
 bool rspn_step_stretches(const rspn_step_input *input, const rspn_step_time *flows, bool cheap,
-                         double *stretches, rspn_congestion *seen, rspn_error *err);
+                         const rspn_sim_state *logged, double *stretches, rspn_congestion *seen,
+                         rspn_error *err);
 
 /* Routes every message, and finds which can meet other traffic. */
 bool rspn_sim_prepare(rspn_sim_state *sim, rspn_error *err);

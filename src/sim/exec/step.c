@@ -14,6 +14,9 @@
 /* What one packet costs to simulate, counted as in route/draws.c. */
 #define PACKET_S 5e-8
 
+/* A draw that costs this much is not run a second time to log it. */
+#define COSTLY_S 0.1
+
 static double network_busy_s(const rspn_sim_state *sim, const rspn_lane_state *state)
 {
     double busy_s = 0;
@@ -294,6 +297,7 @@ bool rspn_step_run(rspn_arena *arena, const rspn_step_input *input, rspn_step_ou
     rspn_sim_state sim = {.arena = first,
                           .replayable = allows_packets(input->options) &&
                                         input->graph->spec->fabric.routing != RSPN_ADAPTIVE};
+    sim.logs = sim.replayable;
     if (!run_one_draw(&sim, input, out, &budget, err))
         return false;
     const rspn_step_time *flows = RSPN_COPY(arena, rspn_step_time, out->jobs, input->job_count);
@@ -302,9 +306,11 @@ bool rspn_step_run(rspn_arena *arena, const rspn_step_input *input, rspn_step_ou
         return false;
     if (!wants_packets(input, out))
         return true;
+    bool logged = sim.logs && budget.cost_s > COSTLY_S;
     rspn_congestion seen = {.arena = arena};
     double *stretches = RSPN_NEW(arena, double, input->job_count *RSPN_MOST_CAUSES);
-    if (!rspn_step_stretches(input, out->jobs, budget.most >= CHEAP_DRAWS, stretches, &seen, err))
+    if (!rspn_step_stretches(input, out->jobs, budget.most >= CHEAP_DRAWS, logged ? &sim : NULL,
+                             stretches, &seen, err))
         return false;
     if (!sim.replayable) {
         rspn_arena_free(first);

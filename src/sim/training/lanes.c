@@ -181,7 +181,7 @@ static void connect_stages(const lane_builder *work, const char *name, const int
     for (int first = 0; first < rspn_stage_gpus(work->job); first += work->width) {
         rspn_gpu_blocks blocks =
             blocks_of(work, stages, (rspn_range){first, work->width}, work->job->tp);
-        int size = pairs ? 1 : blocks.size;
+        int size = pairs ? 1 : work->job->tp;
         int count = blocks.firsts.count * blocks.size;
         int *gpus = RSPN_NEW(work->arena, int, 2 * count);
         for (int i = 0; i < count; i++)
