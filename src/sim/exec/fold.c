@@ -161,18 +161,18 @@ static void hash_uses(const folding *work, bool up)
 }
 
 /* A round sweeps from the resources up to the lanes and down again, so a difference travels all
- * that way in one. False as soon as no two of several lanes are alike, as under ECMP: there is
- * little to gain. */
+ * that way in one. False as soon as no two of several lanes are alike, and few streams, as under
+ * ECMP: there is little to gain. */
 static bool refine(const folding *work)
 {
     for (long long before = 0;;) {
         hash_uses(work, true);
-        recolour(work->scratch, &work->streams);
+        int streams = recolour(work->scratch, &work->streams);
         hash_owners(work, true);
         recolour(work->scratch, &work->queues);
         hash_ports(work, true);
         long long colours = recolour(work->scratch, &work->lanes);
-        if (colours > 1 && colours == work->lanes.count)
+        if (colours > 1 && colours == work->lanes.count && streams >= 0.75 * work->streams.count)
             return false;
         hash_ports(work, false);
         colours += recolour(work->scratch, &work->queues);

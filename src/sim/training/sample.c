@@ -82,10 +82,20 @@ bool rspn_switches_keep_up(rspn_arena *arena, const rspn_graph *graph, const rsp
     return keeps_up;
 }
 
-/* The ranks of these groups may differ in what they send, so a sample has whole ones. */
-static int sampled_gpus(const rspn_job_spec *job)
+/* 0 if the order of the ranks is neither of the usual two. */
+static int slice_gpus(const rspn_job_spec *job)
 {
-    int gpus = job->node_gpus;
+    int replica = job->tp * job->cp;
+    if (job->order[0] != RSPN_TP || job->order[1] != RSPN_CP)
+        return 0;
+    if (job->order[2] == RSPN_DP || job->pp == 1)
+        return job->node_gpus;
+    return replica * (job->node_gpus / rspn_common_divisor(job->node_gpus, replica * job->pp));
+}
+
+/* The ranks of these groups may differ in what they send, so a sample has whole ones. */
+static int sampled_gpus(const rspn_job_spec *job, int gpus)
+{
     for (int port = 0; port < RSPN_SHARD_PORT; port++) {
         rspn_port_axis along = rspn_axis_of_port(job, port);
         if (port != RSPN_EXPERT_TENSOR_PORT || job->model.experts > 0)
@@ -104,10 +114,11 @@ static int typical_gpu(const rspn_job_spec *job)
     for (int port = scatters ? RSPN_REPLICA_PORT : RSPN_SHARD_PORT; port < RSPN_TIED_PORT; port++) {
         rspn_port_axis along = rspn_axis_of_port(job, port);
         int span = along.stride * along.size;
-        if (rspn_min(along.size, rspn_divide_up(span, job->node_gpus)) <= 2)
+        int nodes =
+            rspn_min(along.size, rspn_divide_up((int)rspn_rank_span(job, span), job->node_gpus));
+        if (nodes <= 2)
             continue;
-        if (span < rspn_stage_gpus(job) ||
-            rspn_min(along.size, span / job->node_gpus) < FEWEST_IN_TREE)
+        if (span < rspn_stage_gpus(job) || nodes < FEWEST_IN_TREE)
             return RSPN_NONE;
         gpu = span / 2;
     }
@@ -119,23 +130,25 @@ const rspn_stage_sample *rspn_stage_sample_of(rspn_arena *arena, const rspn_grap
 {
     const rspn_job_spec *spec = &job->spec;
     int stage_gpus = rspn_stage_gpus(spec);
-    int size = sampled_gpus(spec);
+    int slice = slice_gpus(spec);
+    int size = slice > 0 ? sampled_gpus(spec, slice) : stage_gpus;
     int typical = typical_gpu(spec);
     if (graph->spec->fabric.routing != RSPN_ADAPTIVE || !rspn_is_uniform(graph) ||
-        stage_gpus % size != 0 || stage_gpus == size ||
-        rspn_rank_span(spec, spec->node_gpus) != spec->node_gpus || typical == RSPN_NONE)
+        stage_gpus % size != 0 || stage_gpus == size || spec->islands > 1 || typical == RSPN_NONE)
         return NULL;
     rspn_stage_sample sample = {{typical / size * size, size},
                                 RSPN_NEW(arena, bool, rspn_node_count(graph)),
-                                spec->node_gpus,
-                                stage_gpus / spec->node_gpus,
-                                RSPN_NEW(arena, uint64_t, rspn_job_gpus(spec) / spec->node_gpus)};
-    uint64_t *leaves = sample.leaves;
+                                slice,
+                                stage_gpus / slice,
+                                RSPN_NEW(arena, uint64_t, rspn_job_gpus(spec) / slice)};
+    int stride = rspn_common_divisor(spec->node_gpus, spec->tp * spec->cp); /* within one node */
     for (int stage = 0; stage < spec->pp; stage++) {
-        for (int first = 0; first < stage_gpus; first += spec->node_gpus) {
+        for (int first = 0; first < stage_gpus; first += stride) {
             int node = graph->devices.items[job->gpus[rspn_rank_of(spec, stage, first)]].node;
+            uint64_t *leaves = &sample.leaves[stage * sample.slices + first / slice];
             sample.nodes[node] = first / size == sample.gpus.first / size;
-            *leaves++ = sample.nodes[node] ? (uint64_t)node : rspn_leaves_key(graph, node);
+            *leaves = rspn_hash(*leaves,
+                                sample.nodes[node] ? (uint64_t)node : rspn_leaves_key(graph, node));
         }
     }
     return RSPN_COPY(arena, rspn_stage_sample, &sample, 1);
@@ -144,17 +157,17 @@ const rspn_stage_sample *rspn_stage_sample_of(rspn_arena *arena, const rspn_grap
 rspn_gpu_blocks rspn_distinct_blocks(rspn_arena *arena, const rspn_stage_sample *sample,
                                      const int stages[2], int span)
 {
-    rspn_gpu_blocks blocks = {.size = rspn_common_multiple(span, sample->node_gpus)};
-    int nodes = blocks.size / sample->node_gpus;
+    rspn_gpu_blocks blocks = {.size = rspn_common_multiple(span, sample->slice_gpus)};
+    int slices = blocks.size / sample->slice_gpus;
     rspn_map by_leaves = {0};
-    for (int first = 0; first < sample->stage_nodes; first += nodes) {
+    for (int first = 0; first < sample->slices; first += slices) {
         uint64_t key = 0;
-        for (int node = first; node < first + nodes; node++)
+        for (int slice = first; slice < first + slices; slice++)
             for (int side = 0; side < 2; side++)
-                key = rspn_hash(key, sample->leaves[stages[side] * sample->stage_nodes + node]);
+                key = rspn_hash(key, sample->leaves[stages[side] * sample->slices + slice]);
         int index = rspn_map_intern(arena, &by_leaves, key, blocks.firsts.count);
         if (index == blocks.firsts.count) {
-            RSPN_PUSH(arena, blocks.firsts, first * sample->node_gpus);
+            RSPN_PUSH(arena, blocks.firsts, first * sample->slice_gpus);
             RSPN_PUSH(arena, blocks.copies, 0);
         }
         blocks.copies.items[index]++;

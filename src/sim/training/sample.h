@@ -8,11 +8,12 @@
 /* Whether the cluster is a healthy tree of like nodes, each an island to itself. */
 bool rspn_is_uniform(const rspn_graph *graph);
 
+/* A slice is the same GPUs of every stage, and the fewest that fill whole nodes. */
 typedef struct {
-    rspn_range gpus; /* of each stage */
-    bool *nodes;     /* by node of the cluster: whether it has any of those */
-    int node_gpus, stage_nodes;
-    uint64_t *leaves; /* by stage and its node; no two are the same if one is in the sample */
+    rspn_range gpus;        /* of each stage */
+    bool *nodes;            /* by node of the cluster: whether it has any of those */
+    int slice_gpus, slices; /* in a stage */
+    uint64_t *leaves;       /* by stage and slice; no two are the same if one is in the sample */
 } rspn_stage_sample;
 
 /* NULL if no sample could stand for the job. */
@@ -28,7 +29,7 @@ typedef struct {
     rspn_ints firsts, copies; /* each stands for so many */
 } rspn_gpu_blocks;
 
-/* Cuts the stages into blocks of whole nodes that are a multiple of `span`, and lists one of each
+/* Cuts the stages into blocks of whole slices that are a multiple of `span`, and lists one of each
  * set that is on the same leaves in both stages. */
 rspn_gpu_blocks rspn_distinct_blocks(rspn_arena *arena, const rspn_stage_sample *sample,
                                      const int stages[2], int span);
