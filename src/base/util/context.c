@@ -2,11 +2,13 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <railspine/version.h>
 
 enum { MOST_CACHED = 256, MOST_CACHED_BYTES = 64 << 20 };
+enum { MEMO_SLOTS = 4096 };
 
 typedef struct cache_entry {
     const struct cache_entry *next;
@@ -15,11 +17,18 @@ typedef struct cache_entry {
     rspn_arena *arena; /* that holds all of this */
 } cache_entry;
 
+typedef struct {
+    uint64_t key;
+    int count;
+    double numbers[];
+} memo;
+
 struct rspn_cache {
     pthread_mutex_t lock;
     const cache_entry *first;
     int count;
     size_t bytes;
+    memo **memos; /* a key has one slot, and the latest takes it; NULL until there is one */
 };
 
 static _Thread_local rspn_conduct thread_conduct = RSPN_CONDUCT_INIT;
@@ -67,6 +76,9 @@ rspn_status rspn_guard(rspn_work *work, void *request, rspn_arena **kept, rspn_e
         next = entry->next;
         rspn_arena_free(entry->arena);
     }
+    for (int i = 0; cache.memos != NULL && i < MEMO_SLOTS; i++)
+        free(cache.memos[i]);
+    free((void *)cache.memos);
     pthread_mutex_destroy(&cache.lock);
     return status;
 }
@@ -145,6 +157,39 @@ const void *rspn_cached(rspn_arena *arena, rspn_cache *cache, const char *key, r
     if (entry == miss.made)
         *own = NULL;
     return (entry != NULL ? entry : miss.made)->value;
+}
+
+bool rspn_recall(const rspn_arena *arena, uint64_t key, double *numbers, int count)
+{
+    rspn_cache *cache = rspn_context_of(arena)->cache;
+    pthread_mutex_lock(&cache->lock);
+    const memo *known = cache->memos != NULL ? cache->memos[key % MEMO_SLOTS] : NULL;
+    bool found = known != NULL && known->key == key && known->count == count;
+    if (found)
+        memcpy(numbers, known->numbers, (size_t)count * sizeof *numbers);
+    pthread_mutex_unlock(&cache->lock);
+    return found;
+}
+
+void rspn_remember(const rspn_arena *arena, uint64_t key, const double *numbers, int count)
+{
+    rspn_cache *cache = rspn_context_of(arena)->cache;
+    size_t bytes = (size_t)count * sizeof *numbers;
+    memo *spare = malloc(sizeof *spare + bytes);
+    if (spare == NULL)
+        return;
+    *spare = (memo){key, count};
+    memcpy(spare->numbers, numbers, bytes);
+    pthread_mutex_lock(&cache->lock);
+    if (cache->memos == NULL)
+        cache->memos = (memo **)calloc(MEMO_SLOTS, sizeof(memo *));
+    if (cache->memos != NULL) {
+        memo *former = cache->memos[key % MEMO_SLOTS];
+        cache->memos[key % MEMO_SLOTS] = spare;
+        spare = former;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    free(spare);
 }
 
 static bool set_conduct(rspn_arena *arena, void *context, rspn_error *err)

@@ -4,6 +4,7 @@
 #define RSPN_UTIL_CONTEXT_H
 
 #include <setjmp.h>
+#include <stdint.h>
 
 #include <railspine/conduct.h>
 
@@ -45,6 +46,12 @@ typedef const void *rspn_maker(rspn_arena *arena, const void *request, rspn_erro
  * the cache is full, it lasts only as long as the arena. */
 const void *rspn_cached(rspn_arena *arena, rspn_cache *cache, const char *key, rspn_maker *make,
                         const void *request, rspn_error *err);
+
+/* The call remembers some numbers under a hash of all that they depend on, and may forget any. The
+ * first copies them out, and is false if it has none. */
+enum { RSPN_MOST_REMEMBERED = 2048 };
+bool rspn_recall(const rspn_arena *arena, uint64_t key, double *numbers, int count);
+void rspn_remember(const rspn_arena *arena, uint64_t key, const double *numbers, int count);
 
 /* Tells the caller's watcher how far the call has come. The watcher may stop the call, which then
  * unwinds as it does when memory runs out. */

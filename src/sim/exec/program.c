@@ -2,6 +2,24 @@
 
 #include <string.h>
 
+#include "base/util/map.h"
+#include "base/util/numeric.h"
+
+uint64_t rspn_hash_program(uint64_t hash, const rspn_program *program)
+{
+    hash = rspn_hash(hash, program->order != NULL ? program->order->hash : 0);
+    for (int block = 0; block < program->block_count; block++) {
+        uint64_t tasks = (uint64_t)block;
+        RSPN_EACH_OF (const rspn_task, task, program->blocks[block]) {
+            int number = task->kind == RSPN_WAIT ? task->max_pending : task->message;
+            uint64_t what = rspn_key_of(task->port * (RSPN_FUSED + 1) + (int)task->kind, number);
+            tasks = rspn_hash(tasks, rspn_hash_double(what, task->duration_s));
+        }
+        hash += tasks;
+    }
+    return rspn_hash(hash, 0);
+}
+
 rspn_program_writer rspn_program_new(rspn_arena *arena, const char *name, int block_count,
                                      int port_count)
 {

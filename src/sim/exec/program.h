@@ -3,6 +3,8 @@
 #ifndef RSPN_EXEC_PROGRAM_H
 #define RSPN_EXEC_PROGRAM_H
 
+#include <stdint.h>
+
 #include "model/job/op.h"
 
 typedef struct {
@@ -55,6 +57,7 @@ typedef struct rspn_block_order {
     const char *(*name)(rspn_arena *arena, const struct rspn_block_order *order,
                         const rspn_position *position);
     double length; /* the blocks run in a step */
+    uint64_t hash; /* of all that the order depends on */
 } rspn_block_order;
 
 typedef struct {
@@ -70,6 +73,9 @@ static inline bool rspn_program_advance(const rspn_program *program, rspn_positi
 {
     return program->order != NULL && program->order->advance(program->order, position);
 }
+
+/* Folds the tasks and their order into a hash. The messages are left out. */
+uint64_t rspn_hash_program(uint64_t hash, const rspn_program *program);
 
 typedef struct {
     int port;

@@ -287,8 +287,7 @@ static void end_transfer(event_loop *run, rspn_completion done)
     if (run->sim->replayable)
         RSPN_PUSH(run->sim->arena, queue->durations_s, duration_s);
     if (done.holder != RSPN_NONE) {
-        const rspn_ints *origins = &run->sim->pruned.origins;
-        queue->holder = origins->count > 0 ? origins->items[done.holder] : done.holder;
+        queue->holder = done.holder;
         queue->held_s += duration_s;
     }
     finish_entry(run, queue, duration_s);

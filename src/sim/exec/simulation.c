@@ -94,7 +94,7 @@ bool rspn_sim_step(rspn_sim_state *sim, const rspn_step_input *input, rspn_step_
     rspn_sim_make_streams(sim);
     if (options.timeline)
         out->timeline = rspn_sim_record(sim);
-    *work = rspn_sim_run(sim);
+    *work = rspn_sim_run_once(sim);
     return out->congestion.deadlock.count == 0 ||
            rspn_fail_for_deadlock(graph, &out->congestion, err);
 }

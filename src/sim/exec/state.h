@@ -46,11 +46,11 @@ typedef struct {
     int posters, waiters;               /* lanes; none if the queue is folded into another */
     int cause;
     bool running;
-    bool local;       /* the group stays within islands */
-    bool spans_sites; /* it then keeps the flow engine's times */
-    bool overlaps;    /* one of its lanes may start another transfer while it runs */
-    bool is_private;  /* it has one lane, which may fuse its collectives */
-    int holder;
+    bool local;              /* the group stays within islands */
+    bool spans_sites;        /* it then keeps the flow engine's times */
+    bool overlaps;           /* one of its lanes may start another transfer while it runs */
+    bool is_private;         /* it has one lane, which may fuse its collectives */
+    int holder;              /* among the pruned resources */
     rspn_prepared *prepared; /* by message */
     double overlap_cost;     /* the share of its speed that compute loses beside it */
     int first_blocked;       /* of the lanes that wait for its next collective, or RSPN_NONE */
@@ -168,6 +168,9 @@ rspn_lane_state rspn_sim_precompute(rspn_sim_state *sim, const rspn_lane_state *
 
 /* Fills in the jobs' clocks and the queues' totals. Returns the engine's work. */
 double rspn_sim_run(rspn_sim_state *sim);
+
+/* The same, or just its outcome if the call has had such a run before. */
+double rspn_sim_run_once(rspn_sim_state *sim);
 
 /* Runs the same steps again, with each transfer as long as it was, and stretched. `stretches` are
  * by job, and then by cause. */

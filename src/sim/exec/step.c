@@ -71,10 +71,15 @@ void rspn_step_lengthen(rspn_step_time *time, double extra_s, double perfect_ext
     time->perfect_network_s += perfect_extra_s;
 }
 
-/* The contended link that slowed the queue for most of its time; else its own narrowest. */
-static void set_limit(const rspn_queue *queue, rspn_step_time *time)
+static int holder_of(const rspn_sim_state *sim, const rspn_queue *queue)
 {
-    time->bottleneck = queue->holder;
+    return sim->pruned.origins.count > 0 ? sim->pruned.origins.items[queue->holder] : queue->holder;
+}
+
+/* The contended link that slowed the queue for most of its time; else its own narrowest. */
+static void set_limit(const rspn_sim_state *sim, const rspn_queue *queue, rspn_step_time *time)
+{
+    time->bottleneck = holder_of(sim, queue);
     if (queue->held_s > queue->busy_s / 2)
         return;
     const rspn_transfer *longest = &queue->prepared[0].transfer;
@@ -98,7 +103,7 @@ static void find_bottleneck(const rspn_sim_state *sim, const rspn_job_state *job
     bool exposed = time->exposed_s[time->worst_cause] > NEGLIGIBLE * time->step_s;
     time->bottleneck = RSPN_NONE;
     if (exposed && busiest != NULL)
-        set_limit(busiest, time);
+        set_limit(sim, busiest, time);
 }
 
 static void add_loads(const rspn_sim_state *sim, const rspn_queue *queue,
@@ -126,8 +131,8 @@ static bool is_congested(const rspn_sim_state *sim, const rspn_queue *queue)
 {
     const rspn_resource_table *table = &sim->router->resources;
     if (queue->held_s > QUEUEING_SHARE * queue->busy_s &&
-        rspn_leaves_switch(table, queue->holder) &&
-        rspn_resource_level(table, queue->holder) > RSPN_ON_NIC)
+        rspn_leaves_switch(table, holder_of(sim, queue)) &&
+        rspn_resource_level(table, holder_of(sim, queue)) > RSPN_ON_NIC)
         return true;
     for (int i = 0; i < queue->group->messages->count; i++)
         if (rspn_is_congested(sim->router, queue->prepared[i].transfer.plan))

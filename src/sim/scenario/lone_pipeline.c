@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/util/context.h"
 #include "base/util/numeric.h"
 #include "sim/training/schedule.h"
 #include "sim/training/stage.h"
@@ -80,20 +81,22 @@ void rspn_time_blocks(rspn_arena *arena, rspn_lone_stage stage, rspn_message_tim
     }
 }
 
-static void add_stage(rspn_arena *arena, rspn_group_timer *timer, const rspn_placed_job *job,
-                      lone_lane *lanes, int stage, rspn_lone_stage work)
+/* Returns the times by port and message, and folds them into the hash. */
+static rspn_message_time **time_messages(rspn_arena *arena, rspn_group_timer *timer,
+                                         const rspn_placed_job *job, int stage,
+                                         const rspn_program *program, uint64_t *hash)
 {
-    rspn_message_time *times[RSPN_STAGE_PORTS];
+    rspn_message_time **times = RSPN_NEW(arena, rspn_message_time *, RSPN_STAGE_PORTS);
     for (int port = 0; port < RSPN_STAGE_PORTS; port++) {
-        const rspn_messages *sent = &work.program->ports.items[port].messages;
+        const rspn_messages *sent = &program->ports.items[port].messages;
         times[port] = RSPN_NEW(arena, rspn_message_time, sent->count);
-        for (int i = 0; i < sent->count; i++)
-            times[port][i] = rspn_time_message(timer, job, stage, port, &sent->items[i]);
-        if (port >= RSPN_FROM_PREVIOUS)
-            lanes[stage].senders[port] = &lanes[rspn_peer_stage(&job->spec, stage, port)]
-                                              .ports[port - (RSPN_FROM_PREVIOUS - RSPN_TO_NEXT)];
+        for (int i = 0; i < sent->count; i++) {
+            rspn_message_time time = times[port][i] =
+                rspn_time_message(timer, job, stage, port, &sent->items[i]);
+            *hash = rspn_hash_double(rspn_hash_double(*hash, time.duration_s), time.from_compute_s);
+        }
     }
-    start_lane(arena, &lanes[stage], work, times);
+    return times;
 }
 
 /* Runs a stage until it must wait for another. False if it could do nothing. */
@@ -114,13 +117,8 @@ static bool run_stage(lone_lane *lane)
     return moved;
 }
 
-double rspn_lone_pipeline_s(rspn_arena *arena, rspn_group_timer *timer, const rspn_placed_job *job,
-                            const rspn_lone_stage *stages)
+static double run_stages(lone_lane *lanes, int count)
 {
-    int count = job->spec.pp;
-    lone_lane *lanes = RSPN_NEW(arena, lone_lane, count);
-    for (int stage = 0; stage < count; stage++)
-        add_stage(arena, timer, job, lanes, stage, stages[stage]);
     for (bool moved = true; moved;) {
         moved = false;
         for (int i = 1 - count; i < count; i++) /* back along the pipeline, and then forward */
@@ -129,5 +127,31 @@ double rspn_lone_pipeline_s(rspn_arena *arena, rspn_group_timer *timer, const rs
     double step_s = 0;
     for (int stage = 0; stage < count; stage++)
         step_s = rspn_larger(step_s, lanes[stage].now_s);
+    return step_s;
+}
+
+double rspn_lone_pipeline_s(rspn_arena *arena, rspn_group_timer *timer, const rspn_placed_job *job,
+                            const rspn_lone_stage *stages)
+{
+    int count = job->spec.pp;
+    rspn_message_time ***times = RSPN_NEW(arena, rspn_message_time **, count);
+    uint64_t key = 0;
+    for (int stage = 0; stage < count; stage++) {
+        key =
+            rspn_hash_program(rspn_hash_double(key, stages[stage].slowdown), stages[stage].program);
+        times[stage] = time_messages(arena, timer, job, stage, stages[stage].program, &key);
+    }
+    double step_s = 0;
+    if (rspn_recall(arena, key, &step_s, 1))
+        return step_s;
+    lone_lane *lanes = RSPN_NEW(arena, lone_lane, count);
+    for (int stage = 0; stage < count; stage++) {
+        start_lane(arena, &lanes[stage], stages[stage], times[stage]);
+        for (int port = RSPN_FROM_PREVIOUS; port < RSPN_STAGE_PORTS; port++)
+            lanes[stage].senders[port] = &lanes[rspn_peer_stage(&job->spec, stage, port)]
+                                              .ports[port - (RSPN_FROM_PREVIOUS - RSPN_TO_NEXT)];
+    }
+    step_s = run_stages(lanes, count);
+    rspn_remember(arena, key, &step_s, 1);
     return step_s;
 }

@@ -132,14 +132,17 @@ rspn_stage_order rspn_stage_order_of(const rspn_job_spec *job, int stage)
     int passes = micro_batches * rspn_stage_chunks(job);
     bool training = job->mode == RSPN_TRAINING;
     bool parted = training && rspn_parts_backward(job);
-    rspn_stage_order order = {
-        .blocks = {advance, name_block, 2 + passes * (1.0 + training + parted)},
-        .micro_batches = micro_batches,
-        .chunks = rspn_stage_chunks(job),
-        .rounds = 1,
-        .passes = {passes, training ? passes : 0, parted ? passes : 0},
-        .lead = passes,
-        .lag = stage};
+    const int traits[] = {micro_batches,      passes,  (int)job->mode,
+                          (int)job->schedule, job->pp, stage};
+    rspn_stage_order order = {.blocks = {advance, name_block,
+                                         2 + passes * (1.0 + training + parted),
+                                         rspn_hash_ints(traits, RSPN_COUNT(traits))},
+                              .micro_batches = micro_batches,
+                              .chunks = rspn_stage_chunks(job),
+                              .rounds = 1,
+                              .passes = {passes, training ? passes : 0, parted ? passes : 0},
+                              .lead = passes,
+                              .lag = stage};
     if (job->schedule == RSPN_GPIPE)
         return order;
     if (rspn_is_dualpipe(job)) {

@@ -43,7 +43,7 @@ static bool plain_copy(rspn_router *router, rspn_ranks ranks, double bytes, rspn
  * and computes for 0.5 s. */
 static const rspn_program *write_program(rspn_arena *arena)
 {
-    static const rspn_block_order order = {next_in_sequence, block_name, RSPN_COUNT(sequence)};
+    static const rspn_block_order order = {next_in_sequence, block_name, RSPN_COUNT(sequence), 1};
     rspn_program_writer writer = rspn_program_new(arena, "batches", BLOCKS, 1);
     writer.program->order = &order;
     rspn_write_compute(&writer, 1);
