@@ -309,8 +309,10 @@ rspn_key_values rspn_values_to_try(const rspn_job_spec *job, int gpus, const rsp
     rspn_key_values values;
     values.count = 0;
     bool moot = rspn_is_moot(layout, key);
-    add(&values, moot && !is_given(job, keys[key].section, keys[key].name) ? keys[key].usual
-                                                                           : value_of(job, key));
+    int own = value_of(job, key);
+    bool reverts =
+        moot && own != keys[key].usual && !is_given(job, keys[key].section, keys[key].name);
+    add(&values, reverts ? keys[key].usual : own);
     if (moot)
         return values;
     if (key <= RSPN_KEY_EP)

@@ -203,6 +203,8 @@ static uint64_t gap_key(const search_node *node, likeness like)
  * that of the dispatch, so failing those, the layouts with the same ep are the best guide. */
 static double likely_s(const search_run *run, const search_node *node)
 {
+    if (run->gaps.count == 0)
+        return node->bound_s;
     int index = rspn_map_find(&run->gap_index, gap_key(node, SAME_DEGREES));
     if (index == RSPN_NONE && node->layout.values[RSPN_KEY_EP] > 1)
         index = rspn_map_find(&run->gap_index, gap_key(node, SAME_EP));

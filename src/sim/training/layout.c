@@ -98,26 +98,48 @@ double rspn_part_parameters(const rspn_job_spec *job, rspn_part part, rspn_famil
                      joining.inputs * joining.outputs);
 }
 
-double rspn_count_parameters(rspn_parameter_counter *counter, rspn_part part)
+static double common_parameters(const rspn_job_spec *job, rspn_part part)
 {
-    if (!counter->known || !are_alike(part, counter->last))
-        counter->parameters = rspn_part_parameters(counter->job, part, counter->family);
-    counter->known = true;
-    counter->last = part;
-    return counter->parameters;
+    return rspn_part_parameters(job, part, RSPN_COMMON);
+}
+
+static double routed_parameters(const rspn_job_spec *job, rspn_part part)
+{
+    return rspn_part_parameters(job, part, RSPN_ROUTED);
+}
+
+rspn_part_gauge rspn_parameter_gauge(const rspn_job_spec *job, rspn_family family)
+{
+    return (rspn_part_gauge){job, .measure = family == RSPN_ROUTED ? routed_parameters
+                                                                   : common_parameters};
+}
+
+double rspn_measure_part(rspn_part_gauge *gauge, rspn_part part)
+{
+    if (!gauge->known || !are_alike(part, gauge->last))
+        gauge->size = gauge->measure(gauge->job, part);
+    gauge->known = true;
+    gauge->last = part;
+    return gauge->size;
+}
+
+double rspn_measure_chunk(rspn_part_gauge *gauge, int chunk)
+{
+    rspn_range parts = rspn_chunk_parts(gauge->job, chunk);
+    double size = 0;
+    for (rspn_like_parts like; rspn_take_like_parts(&gauge->job->model, &parts, &like);)
+        size += like.count * rspn_measure_part(gauge, like.part);
+    return size;
 }
 
 double rspn_stage_parameters(const rspn_job_spec *job, int stage, rspn_family family)
 {
     if (family == RSPN_ROUTED && job->model.experts == 0)
         return 0;
-    rspn_parameter_counter counter = {job, .family = family};
+    rspn_part_gauge gauge = rspn_parameter_gauge(job, family);
     double parameters = 0;
-    for (int own = 0; own < rspn_stage_chunks(job); own++) {
-        rspn_range parts = rspn_chunk_parts(job, rspn_stage_chunk(job, stage, own));
-        for (rspn_like_parts like; rspn_take_like_parts(&job->model, &parts, &like);)
-            parameters += like.count * rspn_count_parameters(&counter, like.part);
-    }
+    for (int own = 0; own < rspn_stage_chunks(job); own++)
+        parameters += rspn_measure_chunk(&gauge, rspn_stage_chunk(job, stage, own));
     return parameters;
 }
 

@@ -73,17 +73,21 @@ typedef enum { RSPN_COMMON, RSPN_ROUTED, RSPN_FAMILIES } rspn_family;
 /* On one GPU, before sharding. */
 double rspn_part_parameters(const rspn_job_spec *job, rspn_part part, rspn_family family);
 
-/* Neighbouring parts are mostly alike, so a walk over them keeps the last one's count. Zeroed but
- * for the job and the family, it has none. */
+typedef double rspn_part_measure(const rspn_job_spec *job, rspn_part part);
+
+/* Neighbouring parts are mostly alike, so a walk over them keeps the last one's measure. */
 typedef struct {
     const rspn_job_spec *job;
-    rspn_family family;
+    rspn_part_measure *measure;
     bool known;
     rspn_part last;
-    double parameters;
-} rspn_parameter_counter;
+    double size;
+} rspn_part_gauge;
 
-double rspn_count_parameters(rspn_parameter_counter *counter, rspn_part part);
+rspn_part_gauge rspn_parameter_gauge(const rspn_job_spec *job, rspn_family family);
+double rspn_measure_part(rspn_part_gauge *gauge, rspn_part part);
+double rspn_measure_chunk(rspn_part_gauge *gauge, int chunk);
+
 double rspn_stage_parameters(const rspn_job_spec *job, int stage, rspn_family family);
 
 /* The GPUs of an island that hold the same parameters are `replicas` groups of `shards`. */

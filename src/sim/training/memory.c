@@ -123,19 +123,8 @@ static double kept_bytes(const rspn_job_spec *job, rspn_part part)
                layer_bytes((activation_count){job, false}, part.layer);
 }
 
-typedef double part_measure(const rspn_job_spec *job, rspn_part part);
-
-static double chunk_bytes(const rspn_job_spec *job, int chunk, part_measure *measure)
-{
-    rspn_range parts = rspn_chunk_parts(job, chunk);
-    double bytes = 0;
-    for (rspn_like_parts like; rspn_take_like_parts(&job->model, &parts, &like);)
-        bytes += like.count * measure(job, like.part);
-    return bytes;
-}
-
 /* Follows the schedule until it repeats. A pass is held until its weights' gradients are made. */
-static double in_flight_bytes(const rspn_job_spec *job, int stage, part_measure *measure)
+static double in_flight_bytes(const rspn_job_spec *job, int stage, rspn_part_measure *measure)
 {
     rspn_stage_order order = rspn_stage_order_of(job, stage);
     rspn_direction freeing = order.passes[RSPN_WEIGHTS] > 0 ? RSPN_WEIGHTS : RSPN_BACKWARD;
@@ -144,8 +133,9 @@ static double in_flight_bytes(const rspn_job_spec *job, int stage, part_measure 
     double held_bytes = 0;
     double most_bytes = 0;
     double chunks_bytes[RSPN_MOST_VIRTUAL_STAGES];
+    rspn_part_gauge gauge = {job, .measure = measure};
     for (int own = 0; own < order.chunks; own++)
-        chunks_bytes[own] = chunk_bytes(job, rspn_stage_chunk(job, stage, own), measure);
+        chunks_bytes[own] = rspn_measure_chunk(&gauge, rspn_stage_chunk(job, stage, own));
     for (rspn_pass pass;
          cursors[freeing].done <= round && rspn_next_pass(&order, cursors, &pass);) {
         if (pass.direction == RSPN_FORWARD || pass.direction == freeing)
@@ -235,7 +225,8 @@ static void add_inference(const rspn_job_spec *job, rspn_memory *memory)
         memory->weights_bytes += rspn_weight_bytes(rspn_format_of(job, family == RSPN_ROUTED)) *
                                  rspn_stage_parameters(job, memory->stage, family);
     memory->cache_bytes =
-        (double)job->global_batch / job->dp * chunk_bytes(job, memory->stage, cached_bytes);
+        (double)job->global_batch / job->dp *
+        rspn_measure_chunk(&(rspn_part_gauge){job, .measure = cached_bytes}, memory->stage);
     rspn_job_spec prefill = *job;
     prefill.mode = RSPN_PREFILL;
     prefill.micro_batch = 1;

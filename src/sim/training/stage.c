@@ -320,7 +320,7 @@ static int replica_port(const dp_traffic *dp)
 }
 
 /* Buckets fill in the order that gradients are made. Streamed weights go a part at a time. */
-static void fill_buckets(const dp_traffic *dp, rspn_parameter_counter *counter, rspn_range parts)
+static void fill_buckets(const dp_traffic *dp, rspn_part_gauge *gauge, rspn_range parts)
 {
     const rspn_job_spec *job = dp->job;
     double ranks = dp->copies.shards * dp->copies.replicas;
@@ -328,7 +328,7 @@ static void fill_buckets(const dp_traffic *dp, rspn_parameter_counter *counter, 
         fmax(job->stack.bucket_parameters, job->stack.bucket_parameters_per_rank * ranks);
     double filled = 0;
     for (int i = parts.first + parts.count - 1; i >= parts.first && ranks > 1; i--) {
-        filled += rspn_count_parameters(counter, rspn_part_at(&job->model, i));
+        filled += rspn_measure_part(gauge, rspn_part_at(&job->model, i));
         if (filled >= enough || i == parts.first || rspn_streams_weights(job)) {
             dp->buckets[i] = filled;
             filled = 0;
@@ -343,9 +343,9 @@ static dp_traffic dp_make(rspn_program_writer *writer, const rspn_job_spec *job,
         .writer = writer, .job = job, .family = family, .copies = rspn_copies_of(job, family)};
     dp.buckets = RSPN_NEW(writer->arena, double, part_count(&dp));
     dp.tickets = RSPN_NEW(writer->arena, int, part_count(&dp));
-    rspn_parameter_counter counter = {job, .family = family};
+    rspn_part_gauge gauge = rspn_parameter_gauge(job, family);
     for (int own = 0; own < rspn_stage_chunks(job) && job->mode == RSPN_TRAINING; own++)
-        fill_buckets(&dp, &counter, rspn_chunk_parts(job, rspn_stage_chunk(job, stage, own)));
+        fill_buckets(&dp, &gauge, rspn_chunk_parts(job, rspn_stage_chunk(job, stage, own)));
     return dp;
 }
 
