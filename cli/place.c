@@ -1,5 +1,6 @@
 /* place, submit and replay. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli.h"
 
@@ -144,6 +145,9 @@ static bool replay(const invocation *call, const rspn_cluster *cluster, rspn_res
     options.mix = call->listed;
     options.mix_count = call->listed_count;
     options.to = call->values[FLAG_TO];
+    if (has_flag(call, FLAG_PARTITION) && strcmp(options.to, "kueue-policy") == 0)
+        return misuse(err, "label each namespace that the policy is for with railspine/rule=on",
+                      "-p names a partition of Slurm's, and does not go with --to kueue-policy");
     return read_options(call, &options, err) &&
            rspn_replay_queue(cluster, call->operands[1], &options, result, err) == RSPN_OK;
 }

@@ -19,6 +19,12 @@ gives 0 "not known" inspect "${unknown[@]}"
 gives 2 "no-cables" inspect "${unknown[@]}" --bom
 gives 2 "no-cables" inspect "${unknown[@]}" --failures
 
+gives 2 "does not go with --to kueue-policy" replay gb200-nvl72:72 examples/queue.csv --to kueue-policy -p gpu
+
+# `explain` takes a cell's meaning from its column, so no row may lack a cell.
+holds "the rows of each table of codes are whole" awk -F'|' \
+    '!/^\|/ { cells = 0; next } cells && NF != cells { exit 1 } { cells = NF }' docs/codes.md
+
 # Every command that the manual shows after a prompt must print what follows it.
 for page in README.md docs/*.md; do
     while IFS= read -r line; do
