@@ -60,22 +60,29 @@ static void add_words(rspn_arena *arena, const char *line, rspn_words *words)
     }
 }
 
-static rspn_words directives_of(rspn_arena *arena, const char *text, bool *heterogeneous)
+static bool read_words(rspn_arena *arena, const rspn_source *script, rspn_words *words,
+                       bool *heterogeneous, rspn_error *err)
 {
-    rspn_words words = {0};
-    for (; *text != '\0' && strchr("#\n", text[strspn(text, " \t")]) != NULL;
-         text += *text == '\n') {
-        const char *line = rspn_arena_text(arena, text, strcspn(text, "\n"));
-        text += strlen(line);
+    enum { LONGEST_HEAD = 1 << 20 };
+    for (const char *text = script->text;
+         *text != '\0' && strchr("#\n", text[strspn(text, " \t")]) != NULL; text += *text == '\n') {
+        size_t length = strcspn(text, "\n");
+        if (text + length - script->text > LONGEST_HEAD)
+            return rspn_fail(err, "over-limit", ((rspn_location){script, 0, 0}),
+                             "the directives and comments before the script's first command are "
+                             "limited to %d MiB",
+                             LONGEST_HEAD >> 20);
+        const char *line = rspn_arena_text(arena, text, length);
+        text += length;
         if (!rspn_scan_starts(line, "#SBATCH"))
             continue;
         line += strlen("#SBATCH");
         *heterogeneous = rspn_take(&line, "hetjob") || rspn_take(&line, "packjob");
         if (*heterogeneous)
             break;
-        add_words(arena, line, &words);
+        add_words(arena, line, words);
     }
-    return words;
+    return true;
 }
 
 /* A list with a slash is the name of a file, which is left to sbatch. */
@@ -84,9 +91,12 @@ static const char *unless_file(const char *hostlist)
     return hostlist != NULL && strchr(hostlist, '/') == NULL ? hostlist : NULL;
 }
 
-static void read_directives(rspn_arena *arena, const char *text, rspn_batch_script *out)
+static bool read_directives(rspn_arena *arena, const rspn_source *script, rspn_batch_script *out,
+                            rspn_error *err)
 {
-    rspn_words words = directives_of(arena, text, &out->heterogeneous);
+    rspn_words words = {0};
+    if (!read_words(arena, script, &words, &out->heterogeneous, err))
+        return false;
     const char *values[OPTIONS] = {NULL};
     for (int i = 0; i < words.count; i++) {
         const char *value = NULL;
@@ -102,6 +112,7 @@ static void read_directives(rspn_arena *arena, const char *text, rspn_batch_scri
     out->partition = values[PARTITION];
     out->nodelist = unless_file(values[NODELIST]);
     out->exclude = unless_file(values[EXCLUDE]);
+    return true;
 }
 
 static bool orders_ranks(const char *text)
@@ -133,8 +144,8 @@ bool rspn_batch_script_read(rspn_arena *arena, const char *const *arguments, int
     const rspn_source *script = NULL;
     if (index < count && stat(arguments[index], &status) == 0 && S_ISREG(status.st_mode) &&
         rspn_source_read(arena, arguments[index], &script, &(rspn_error){0})) {
-        read_directives(arena, script->text, out);
         out->orders_ranks |= orders_ranks(script->text);
+        return read_directives(arena, script, out, err);
     }
     return true;
 }

@@ -4,13 +4,34 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/util/numeric.h"
 #include "base/util/words.h"
 #include "model/job/shell.h"
 
 #define BLANKS " \t\n"
 
-/* Megatron has about 800. Each of a script's flags is searched for in its text. */
-enum { MOST_FLAGS = 2000, MOST_COMMANDS = 256, LONGEST_SCRIPT = 256 << 10 };
+bool rspn_arguments_check_count(const rspn_source *source, int count, rspn_error *err)
+{
+    return count <= RSPN_MOST_ARGUMENTS ||
+           rspn_fail(err, "over-limit", ((rspn_location){source, 0, 0}),
+                     "the file has more than the limit of %d settings" RSPN_HELP
+                     "give a file with only those of one job",
+                     RSPN_MOST_ARGUMENTS);
+}
+
+bool rspn_arguments_check_length(const rspn_source *source, rspn_error *err)
+{
+    return source->length <= RSPN_LONGEST_SCRIPT ||
+           rspn_fail(err, "over-limit", ((rspn_location){source, 0, 0}),
+                     "a script or a TOML file is limited to %d KiB" RSPN_HELP
+                     "give a file with only the command that starts the job, or its settings",
+                     RSPN_LONGEST_SCRIPT >> 10);
+}
+
+static bool has_room(const rspn_arguments *arguments)
+{
+    return arguments->list.count <= RSPN_MOST_ARGUMENTS;
+}
 
 const rspn_argument *rspn_argument_find(const rspn_arguments *arguments, const char *names)
 {
@@ -88,14 +109,17 @@ static void add_flags(rspn_arena *arena, const rspn_source *source, const char *
 {
     enum { MOST_VALUES = 256 };
     int values = MOST_VALUES; /* that the last flag has */
+    rspn_buffer value = {0};  /* those, joined */
     bool started = false;     /* whether the words are the trainer's, and not its launcher's */
     for (const char *at = without(arena, command, "\"'\\");
-         *(at += strspn(at, BLANKS)) != '\0' && out->list.count < MOST_FLAGS;) {
+         *(at += strspn(at, BLANKS)) != '\0' && has_room(out);) {
         const char *word = rspn_arena_text(arena, at, strcspn(at, BLANKS ";"));
         const char *mark = strpbrk(word, RSPN_MARKS);
         at += *word != '\0' ? strlen(word) : 1;
         if (strncmp(word, "--", 2) == 0) {
             add_flag(arena, source, word, out);
+            value = (rspn_buffer){.arena = arena};
+            rspn_buffer_put(&value, out->list.items[out->list.count - 1].value);
             values = mark != NULL ? MOST_VALUES : strchr(word, '=') != NULL;
             continue;
         }
@@ -110,7 +134,8 @@ static void add_flags(rspn_arena *arena, const rspn_source *source, const char *
         if (values == MOST_VALUES)
             continue;
         rspn_argument *last = &out->list.items[out->list.count - 1];
-        last->value = values++ > 0 ? rspn_arena_printf(arena, "%s %s", last->value, word) : word;
+        rspn_buffer_printf(&value, "%s%s", values++ > 0 ? " " : "", word);
+        last->value = rspn_buffer_text(&value);
         if (mark != NULL && !last->unresolved) {
             last->unresolved = true;
             last->location = location_of_mark(source, mark);
@@ -135,9 +160,10 @@ bool rspn_arguments_of_script(rspn_arena *arena, const rspn_source *source,
                               const char *const *telling, rspn_arguments *out, rspn_error *err)
 {
     rspn_script script;
-    if (source->length > LONGEST_SCRIPT || !mentions(source->text, telling))
+    if (!mentions(source->text, telling))
         return true;
-    if (!rspn_script_follow(arena, source, &script, err))
+    if (!rspn_arguments_check_length(source, err) ||
+        !rspn_script_follow(arena, source, &script, err))
         return false;
     const char *const counts[][2] = {{"nnodes", script.nodes},
                                      {"nproc_per_node", script.node_gpus}};
@@ -171,10 +197,10 @@ bool rspn_arguments_of_commands(rspn_arena *arena, const rspn_source *source,
                                 rspn_commands *out, rspn_error *err)
 {
     rspn_script script = {0};
-    if (source->length <= LONGEST_SCRIPT && mentions(source->text, telling) &&
+    if (source->length <= RSPN_LONGEST_SCRIPT && mentions(source->text, telling) &&
         !rspn_script_follow(arena, source, &script, err))
         return false;
-    for (int i = 0; i < script.commands.count && out->count < MOST_COMMANDS; i++) {
+    for (int i = 0, flags = 0; i < script.commands.count; i++) {
         if (!mentions(script.commands.items[i], telling))
             continue;
         rspn_buffer command = {.arena = arena};
@@ -189,17 +215,22 @@ bool rspn_arguments_of_commands(rspn_arena *arena, const rspn_source *source,
                  ++i > 0);
         RSPN_PUSH(arena, *out, (rspn_arguments){0});
         add_flags(arena, source, rspn_buffer_text(&command), &out->items[out->count - 1]);
+        flags += rspn_max(1, out->items[out->count - 1].list.count);
+        if (!rspn_arguments_check_count(source, flags, err))
+            return false;
     }
     return true;
 }
 
 void rspn_arguments_of_dump(rspn_arena *arena, const rspn_source *source, rspn_arguments *out)
 {
+    enum { LONGEST_LINE = 64 << 10 };
+    rspn_names names = {0};
     int line = 1;
     for (const char *at = source->text; *at != '\0'; at += *at == '\n', line++) {
         const char *start = at;
         at += strcspn(at, "\n");
-        const char *dots = start;
+        const char *dots = at - start <= LONGEST_LINE ? start : at;
         while (dots < at && strncmp(dots, " ..", 3) != 0)
             dots++;
         const char *name = dots;
@@ -209,15 +240,24 @@ void rspn_arguments_of_dump(rspn_arena *arena, const rspn_source *source, rspn_a
         if (name == dots || *value != ' ')
             continue;
         value += strspn(value, " ");
-        const char *end = at;
-        while (end > value && isspace((unsigned char)end[-1]))
-            end--;
-        RSPN_PUSH(arena, out->list,
-                  (rspn_argument){
-                      rspn_arena_text(arena, name, (size_t)(dots - name)),
-                      without(arena, rspn_arena_text(arena, value, (size_t)(end - value)), "'"),
-                      {source, line, (int)(name - start) + 1},
-                      false});
+        int index = rspn_names_find(&names, name, (size_t)(dots - name));
+        if (index == RSPN_NONE && out->list.count == RSPN_MOST_ARGUMENTS)
+            continue; /* Megatron's come first, and other lines may look like them */
+        if (index == RSPN_NONE) {
+            index = out->list.count;
+            RSPN_PUSH(arena, out->list,
+                      (rspn_argument){.name = rspn_arena_text(arena, name, (size_t)(dots - name))});
+            rspn_names_add(arena, &names, out->list.items[index].name);
+        }
+        out->list.items[index].value = value;
+        out->list.items[index].location = (rspn_location){source, line, (int)(name - start) + 1};
+    }
+    /* Only now are the values copied, since a log may repeat them without end. */
+    RSPN_EACH_OF (rspn_argument, each, out->list) {
+        size_t length = strcspn(each->value, "\n");
+        while (length > 0 && isspace((unsigned char)each->value[length - 1]))
+            length--;
+        each->value = without(arena, rspn_arena_text(arena, each->value, length), "'");
     }
 }
 
@@ -273,6 +313,8 @@ static void add_toml_value(rspn_arena *arena, rspn_argument argument, rspn_argum
 bool rspn_arguments_of_toml(rspn_arena *arena, const rspn_source *source, rspn_arguments *out,
                             rspn_error *err)
 {
+    if (!rspn_arguments_check_length(source, err))
+        return false;
     const char *section = "";
     rspn_location location = {source, 1, 1};
     for (const char *at = source->text, *counted = at; *(at += strspn(at, BLANKS)) != '\0';) {
@@ -301,7 +343,8 @@ bool rspn_arguments_of_toml(rspn_arena *arena, const rspn_source *source, rspn_a
 void rspn_arguments_of_map(rspn_arena *arena, const rspn_value *map, const char *prefix,
                            rspn_arguments *out)
 {
-    RSPN_EACH (child, map) {
+    for (const rspn_value *child = rspn_value_first(map); child != NULL && has_room(out);
+         child = child->next) {
         const char *name = rspn_arena_printf(arena, "%.80s%s", prefix, child->key);
         if (child->kind == RSPN_MAP)
             rspn_arguments_of_map(arena, child, rspn_arena_printf(arena, "%s.", name), out);

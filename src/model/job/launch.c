@@ -110,6 +110,8 @@ bool rspn_job_document_read(rspn_arena *arena, const rspn_source *source,
                             rspn_value **root, rspn_error *err)
 {
     rspn_error as_job;
+    if (is_script(source) && !rspn_arguments_check_length(source, err))
+        return false;
     bool is_map = rspn_loading_parse_source(arena, source, root, &as_job);
     if (is_map &&
         (rspn_value_get(*root, "model") != NULL || rspn_value_get(*root, "model_type") != NULL))
@@ -134,7 +136,8 @@ bool rspn_job_document_read(rspn_arena *arena, const rspn_source *source,
             *err = as_job;
         return is_map;
     }
-    if (!rspn_override(arena, settings, "job", options->settings, options->setting_count, err))
+    if (!rspn_arguments_check_count(source, work.arguments.list.count, err) ||
+        !rspn_override(arena, settings, "job", options->settings, options->setting_count, err))
         return false;
     origin->is_torchtitan = translate == rspn_translate_torchtitan;
     origin->is_megatron = translate == rspn_translate_megatron;

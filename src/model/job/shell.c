@@ -131,7 +131,7 @@ static void assign(script_reader *in, const char *name, const char *value)
         put_doubted(&out, old, mark);
     bool extends = out.bytes.count > 0 && strncmp(value, rspn_buffer_text(&out), length) == 0;
     put_doubted(&out, value + (extends ? length : 0), mark);
-    shell->budget -= out.bytes.count;
+    shell->budget -= (long)length + out.bytes.count;
     rspn_shell_set(shell, name, out.bytes.count > 0 ? rspn_buffer_text(&out) : mark);
 }
 
@@ -310,9 +310,11 @@ static void call(script_reader *in, const char *offset, const rspn_texts *words)
     script_reader caller = *in;
     open_block(in, runs_now(in));
     set_parameters(&in->shell, words);
-    in->shell.at = in->shell.start + strtol(offset, NULL, 10);
+    const char *body = in->shell.start + strtol(offset, NULL, 10);
+    in->shell.at = body;
     in->calls++;
     follow(in, caller.blocks.count);
+    in->shell.budget -= in->shell.at - body; /* its comments, blanks and names too */
     set_parameters(&in->shell, &(rspn_texts){0});
     in->calls--;
     in->blocks.count = caller.blocks.count;
@@ -371,9 +373,10 @@ static void read_patterns(script_reader *in)
         return;
     do {
         shell->at += strspn(shell->at, "(| \t");
+        shell->budget -= (long)strlen(subject);
         match = either(match, matches(subject, rspn_shell_word(shell, WORD_ENDS)));
         skip_blanks(shell, false);
-    } while (*shell->at == '|');
+    } while (*shell->at == '|' && shell->budget >= 0);
     take_branch(in, match);
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/util/words.h"
 
-enum { DEEPEST = 32 };
+enum { DEEPEST = 32, LONGEST_NUMBER = 255 };
 
 /* FNV-1a. rspn_names would not tell `tp` from `TP`. */
 static uint64_t key_of(const char *name)
@@ -79,7 +79,7 @@ static double operand(expression *in, int depth)
     in->at += length;
     if (!isdigit((unsigned char)*text))
         text = rspn_shell_get(in->shell, text);
-    if (text == NULL)
+    if (text == NULL || strnlen(text, LONGEST_NUMBER) == LONGEST_NUMBER)
         return NAN;
     char *end = NULL;
     double number = (double)strtoll(text, &end, 10);

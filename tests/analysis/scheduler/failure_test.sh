@@ -43,6 +43,8 @@ holds "a page leaves out sbatch's arguments" test "$(grep -c HF_TOKEN out)" -eq 
 program sinfo 'printf "node1|idle|p*\nnode3|idle|p*\n"'
 only gives 2 'cannot follow' submit dgx-h100:4 -N 2 -- --nodelist=node0 train.sh
 only gives 2 'cannot follow' submit dgx-h100:4 -N 2 -- -J name -o arguments -N 4 train.sh
+yes '#SBATCH -N 2' | head -n 100000 >long.sh
+only gives 2 'limited to 1 MiB' submit dgx-h100:4 -N 2 -- long.sh
 only gives 3 'sbatch' submit dgx-h100:4 -N 2 -- -H arguments -N 4
 
 # In Slurm's order, the nodes that are best in ours are slower than those that Slurm would choose.

@@ -141,6 +141,16 @@ class Launch(unittest.TestCase):
         self.refused(TITAN + 'x = "open\n', "[bad-syntax]", "job:10:")
         self.refused(TITAN.replace("0.6B", "tiny"), "job:3:", "--set job.model=VALUE")
 
+    def test_limits(self) -> None:
+        for text in (f"#!/bin/sh\n{TRAIN}", TRAIN, TITAN):
+            self.refused(text + "\n" * (256 << 10), "limited to 256 KiB")
+        for text in (TRAIN + " --a" * 2000, "vllm serve llama3-8b\n" * 2001):
+            self.refused(text, "limit of 2000 settings")
+        long = "x=1\n" + "x=$x$x\n" * 20
+        for text in (f"f() {{\n{'x' * 99999}=1\n}}\n" + "f\n" * 50000,
+                     f"{long}case $x in {'a|' * 50000}b) ;; esac\n"):
+            self.refused(text + TRAIN, "too long, or nests too deeply")
+
     def test_uneven_pipelines(self) -> None:
         plain = json.dumps(PLAIN_MEGATRON)
         for flags, stages in (
