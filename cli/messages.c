@@ -58,7 +58,10 @@ void print_error(const rspn_error *err, bool color)
         fprintf(stderr, "%*s |\n%2d | %s\n%*s | %*s\n", gutter, "", err->line, err->excerpt, gutter,
                 "", err->column, "^");
     }
-    print_line("   = help: ", err->help);
+    bool starved = err->status == RSPN_E_MEMORY && *err->help == '\0';
+    print_line("   = help: ", starved
+                                  ? "give a smaller input or fewer --threads, or allow more memory"
+                                  : err->help);
 }
 
 static const char *finding_part(const rspn_result *result, int index, const char *part)

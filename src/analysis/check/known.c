@@ -1,5 +1,6 @@
 #include "analysis/check/known.h"
 
+#include <stdio.h>
 #include <time.h>
 
 #include "base/io/csv.h"
@@ -89,6 +90,7 @@ struct rspn_known_list {
     rspn_audit *audit;
     RSPN_VEC(known_row) rows;
     rspn_map by_subject; /* by an id and a text that the row names; only rows in force */
+    double names;        /* in the hostlists so far */
 };
 
 static uint64_t subject_key(const char *id, const char *subject)
@@ -96,10 +98,9 @@ static uint64_t subject_key(const char *id, const char *subject)
     return rspn_hash_text(rspn_hash_text(0, id), subject);
 }
 
-static const char *cell_text(const rspn_known_list *list, const rspn_csv *csv, int column)
+static const char *cell_text(const rspn_csv *csv, int column)
 {
-    return rspn_arena_string(list->audit->arena,
-                             rspn_csv_unguarded(rspn_csv_cell(csv, column).text));
+    return rspn_csv_unguarded(rspn_csv_cell(csv, column).text);
 }
 
 /* A day with no time lasts to its end. */
@@ -128,14 +129,40 @@ static void add_subject(rspn_known_list *list, const char *id, const char *subje
                     list->rows.count - 1);
 }
 
+static bool add_hosts(rspn_known_list *list, const known_row *row, const char *where,
+                      rspn_error *err)
+{
+    size_t length = strcspn(where, " ");
+    if (strcspn(where, "[,") >= length)
+        return true;
+    rspn_arena *scratch = rspn_arena_child(list->audit->arena);
+    const char *hostlist = rspn_arena_text(scratch, where, length);
+    list->names += rspn_hostlist_count(hostlist);
+    if (list->names > RSPN_MOST_HOSTS)
+        return rspn_fail(err, "over-limit", row->location,
+                         "the file names more than the limit of %d hosts", RSPN_MOST_HOSTS);
+    rspn_hosts hosts = {0};
+    if (!rspn_hostlist_expand(scratch, hostlist, row->location, &hosts, err))
+        return false;
+    for (int i = 0; i < hosts.count; i++) {
+        char subject[2 * (RSPN_LONGEST_NAME + 1)];
+        snprintf(subject, sizeof subject, "%s%.*s", hosts.items[i], RSPN_LONGEST_NAME,
+                 where + length);
+        add_subject(list, row->id, subject);
+    }
+    rspn_arena_free(scratch);
+    return true;
+}
+
 /* `where` is a finding's own, or a hostlist and perhaps a part. */
 static bool read_row(rspn_known_list *list, const rspn_csv *csv, rspn_error *err)
 {
     rspn_audit *audit = list->audit;
-    const char *where = cell_text(list, csv, WHERE);
-    const char *message = cell_text(list, csv, MESSAGE);
-    const char *reason = cell_text(list, csv, REASON);
-    known_row row = {cell_text(list, csv, ID), .location = {csv->source, csv->line, 1}};
+    const char *where = cell_text(csv, WHERE);
+    const char *message = cell_text(csv, MESSAGE);
+    const char *reason = cell_text(csv, REASON);
+    known_row row = {rspn_sprintf(audit, "%.80s", cell_text(csv, ID)),
+                     .location = {csv->source, csv->line, 1}};
     if (*row.id == '\0' || (strcmp(row.id, ANY_ID) == 0 && *where == '\0'))
         return rspn_fail(err, "missing-key", row.location,
                          "this row would acknowledge every finding" RSPN_HELP
@@ -151,17 +178,7 @@ static bool read_row(rspn_known_list *list, const rspn_csv *csv, rspn_error *err
         add_subject(list, row.id, message);
     if (*where != '\0' || *message == '\0')
         add_subject(list, row.id, where);
-    size_t length = strcspn(where, " ");
-    const char *hostlist = rspn_arena_text(audit->arena, where, length);
-    rspn_hosts hosts = {0};
-    if (strpbrk(hostlist, "[,") != NULL &&
-        !rspn_hostlist_expand(audit->arena, hostlist, row.location, &hosts, err))
-        return false;
-    for (int i = 0; i < hosts.count; i++)
-        add_subject(list, row.id, rspn_sprintf(audit, "%s%s", hosts.items[i], where + length));
-    return list->by_subject.count <= RSPN_MOST_HOSTS ||
-           rspn_fail(err, "over-limit", row.location,
-                     "the file names more than the limit of %d hosts", RSPN_MOST_HOSTS);
+    return add_hosts(list, &row, where, err);
 }
 
 /* A row for the subject, or for its first words: `gpu01` covers `gpu01 mlx5_0`. NULL if none. */

@@ -22,6 +22,7 @@ typedef struct {
 #define WATCH "reset the GPU when it is idle, and run `dcgmi diag -r 3`"
 
 static const xid_kind xids[] = {
+    {RSPN_RESET_REQUEST, RSPN_RESET_REQUEST, XID_FATAL, "it needs a reset", RESET},
     {13, 13, XID_APPLICATION, "a kernel raised an exception", DEBUG_PROGRAM},
     {31, 31, XID_APPLICATION, "a kernel used a bad address", DEBUG_PROGRAM},
     {43, 43, XID_SEQUEL, "a program's fault stopped its work", DEBUG_PROGRAM},
@@ -59,8 +60,6 @@ static const xid_kind xids[] = {
 
 static xid_kind kind_of(const rspn_driver_event *event)
 {
-    if (event->needs_reset)
-        return (xid_kind){.gravity = XID_FATAL, "it needs a reset", RESET};
     xid_kind kind = {.gravity = event->fatal ? XID_FATAL : XID_DEGRADED,
                      .fix = "look the code up in NVIDIA's Xid catalog"};
     if (event->nvswitch)
@@ -115,15 +114,15 @@ static void add_event(const rspn_postmortem *work, driver_faults *faults, rspn_d
 {
     uint64_t key = rspn_hash_text(0, event.host != NULL ? event.host : event.location.source->name);
     faulty_device device = {
-        event, kind_of(&event), 1,
+        event, kind_of(&event), 1 + event.repeats,
         rspn_map_intern(work->arena, &faults->by_machine, key, faults->machines.count)};
     if (device.machine == faults->machines.count)
         RSPN_PUSH(work->arena, faults->machines, XID_SEQUEL);
-    if (!event.needs_reset && device.kind.gravity > faults->machines.items[device.machine])
+    if (event.code != RSPN_RESET_REQUEST &&
+        device.kind.gravity > faults->machines.items[device.machine])
         faults->machines.items[device.machine] = device.kind.gravity;
     int index = rspn_map_intern(work->arena, &faults->by_device,
-                                rspn_key_of(device.machine * 2 + event.needs_reset, event.pci_bus),
-                                faults->devices.count);
+                                rspn_key_of(device.machine, event.pci_bus), faults->devices.count);
     if (index == faults->devices.count) {
         RSPN_PUSH(work->arena, faults->devices, device);
         return;
@@ -132,7 +131,7 @@ static void add_event(const rspn_postmortem *work, driver_faults *faults, rspn_d
     if (device.kind.gravity > known->kind.gravity)
         *known = device;
     else
-        known->lines += event.code == known->gravest.code;
+        known->lines += event.code == known->gravest.code ? device.lines : 0;
 }
 
 typedef struct {
@@ -156,11 +155,10 @@ static void add_device(const rspn_postmortem *work, like_faults *like, const fau
         return;
     }
     rspn_buffer_printf(&like->devices, "%s%s%s%s", like->device_count > 1 ? ", " : "",
-                       event->needs_reset         ? "a GPU"
-                       : event->code == RSPN_NONE ? "the fabric manager"
-                       : event->nvswitch          ? "NVSwitch"
-                       : event->device != NULL    ? "GPU"
-                                                  : "a GPU",
+                       event->code == RSPN_NONE ? "the fabric manager"
+                       : event->nvswitch        ? "NVSwitch"
+                       : event->device != NULL  ? "GPU"
+                                                : "a GPU",
                        event->device != NULL ? " " : "",
                        event->device != NULL ? event->device : "");
     if (event->link != RSPN_NONE)
@@ -176,15 +174,14 @@ static void report_faults(rspn_postmortem *work, like_faults *like)
     static const rspn_severity severities[] = {RSPN_NOTE, RSPN_WARNING, RSPN_WARNING, RSPN_ERROR};
     const rspn_driver_event *event = &like->first->gravest;
     const xid_kind *kind = &like->first->kind;
-    const char *code =
-        event->code == RSPN_NONE
-            ? "an error"
-            : rspn_arena_printf(work->arena, "%sXid %d", event->nvswitch ? "S" : "", event->code);
+    const char *code = event->code < 0 ? "an error"
+                                       : rspn_arena_printf(work->arena, "%sXid %d",
+                                                           event->nvswitch ? "S" : "", event->code);
     rspn_report(work->answer, severities[kind->gravity],
-                event->needs_reset         ? "gpu-fault"
-                : event->code == RSPN_NONE ? "fabric-manager"
-                : event->nvswitch          ? "sxid"
-                                           : "xid",
+                event->code == RSPN_RESET_REQUEST ? "gpu-fault"
+                : event->code == RSPN_NONE        ? "fabric-manager"
+                : event->nvswitch                 ? "sxid"
+                                                  : "xid",
                 event->location, "%s logged %s%s%s%s: \"%.120s\"" RSPN_HELP "%s",
                 rspn_buffer_text(&like->devices), code,
                 like->lines > 1 ? rspn_arena_printf(work->arena, " (%s times)",
@@ -218,11 +215,10 @@ void rspn_judge_driver(rspn_postmortem *work)
         /* The other GPUs of a job see its NVLinks and its processes go. */
         if (gravity < gravest && (gravity == XID_SEQUEL || device->gravest.nonfatal))
             continue;
-        if (device->gravest.needs_reset && gravest == XID_FATAL)
+        if (device->gravest.code == RSPN_RESET_REQUEST && gravest == XID_FATAL)
             continue;
         uint64_t key =
-            rspn_key_of(device->gravest.code, (int)gravity * 4 + device->gravest.needs_reset * 2 +
-                                                  device->gravest.nvswitch);
+            rspn_key_of(device->gravest.code, (int)gravity * 2 + device->gravest.nvswitch);
         int index = rspn_map_intern(work->arena, &by_code, key, groups.count);
         if (index == groups.count)
             RSPN_PUSH(work->arena, groups, (like_faults){device, .devices.arena = work->arena});

@@ -12,6 +12,7 @@
 
 enum {
     MOST_TITLE_LINES = 100,
+    MOST_ROW_BYTES = 1 << 20, /* and those of all the titles */
     MOST_COLUMNS_SHOWN = 5,
     MOST_UNREAD_SHOWN = 20,
     LONGEST_HEADING = 63
@@ -27,7 +28,7 @@ static const char *skip_padding(const rspn_csv *csv, const char *at)
 /* From the opening quote to past the closing one; NULL if there is none. */
 static const char *read_quoted(rspn_csv *csv, const char *at)
 {
-    for (at++; *at != '\0'; at++) {
+    for (at++; *at != '\0' && at - csv->at <= MOST_ROW_BYTES; at++) {
         if (*at == '"' && *++at != '"')
             return at;
         csv->next_line += *at == '\n';
@@ -42,7 +43,7 @@ static bool is_comment(const rspn_csv *csv, const char *line)
     return (line[0] == '#' && line[1] != csv->delimiter) || strncmp(line, "```", 3) == 0;
 }
 
-/* False if a quote is never closed. */
+/* False if a quote is never closed, or the row is too long. */
 static bool read_row(rspn_csv *csv)
 {
     const char stops[] = {csv->delimiter, '\n', '\0'};
@@ -58,8 +59,11 @@ static bool read_row(rspn_csv *csv)
         RSPN_PUSH(csv->row.arena, csv->cells, cell);
         if (*at == '"' && (at = read_quoted(csv, at)) == NULL)
             return false;
-        rspn_buffer_add(&csv->row, at, strcspn(at, stops));
-        at += strcspn(at, stops);
+        size_t rest = strcspn(at, stops);
+        if (at + rest - start > MOST_ROW_BYTES)
+            return false;
+        rspn_buffer_add(&csv->row, at, rest);
+        at += rest;
         char *whole = rspn_buffer_text(&csv->row);
         const char *text = whole + cell.start;
         size_t length = (size_t)(csv->row.bytes.count - cell.start);
@@ -260,7 +264,8 @@ static bool find_header(rspn_arena *arena, const rspn_source *source, const rspn
         csv->delimiter = *delimiter;
         csv->at = source->text;
         csv->next_line = 1;
-        while (*csv->at != '\0' && csv->next_line <= MOST_TITLE_LINES && read_row(csv)) {
+        while (*csv->at != '\0' && csv->next_line <= MOST_TITLE_LINES &&
+               csv->at - source->text < MOST_ROW_BYTES && read_row(csv)) {
             if (!is_header(csv))
                 continue;
             keep_header(csv);
@@ -339,6 +344,15 @@ static bool is_passed_over(rspn_csv *csv)
     return total || holds_no_data(csv);
 }
 
+static bool refuse_row(const rspn_csv *csv, rspn_error *err)
+{
+    rspn_location last = cell_location(csv, csv->cells.count - 1);
+    if (csv->at[last.column - 1] == '"' && last.column < MOST_ROW_BYTES / 2)
+        return rspn_fail(err, "bad-syntax", last, "this quote is never closed");
+    return rspn_fail(err, "over-limit", last, "this row is longer than the limit of %d MiB",
+                     MOST_ROW_BYTES >> 20);
+}
+
 bool rspn_csv_next(rspn_csv *csv, bool *more, rspn_error *err)
 {
     do {
@@ -346,8 +360,7 @@ bool rspn_csv_next(rspn_csv *csv, bool *more, rspn_error *err)
         if (!*more)
             return true;
         if (!read_row(csv))
-            return rspn_fail(err, "bad-syntax", cell_location(csv, csv->cells.count - 1),
-                             "this quote is never closed");
+            return refuse_row(csv, err);
     } while (is_passed_over(csv));
     for (int position = 0; position < csv->width && position < csv->cells.count; position++)
         csv->filled[position] |= *cell_text(csv, position) != '\0';

@@ -3,11 +3,13 @@
 #include <assert.h>
 #include <stdio.h>
 
+#include "base/io/document.h"
 #include "base/io/load.h"
 #include "base/io/source.h"
 #include "base/util/context.h"
 #include "base/util/unicode.h"
 #include "capture/read/failure_log.h"
+#include "capture/read/json_stream.h"
 #include "capture/read/pci_xml.h"
 #include "model/cluster/cluster.h"
 
@@ -136,6 +138,38 @@ static bool read_with(int reader, rspn_reader_input *from, bool measured, rspn_c
     return readers[reader].read(from, capture, err);
 }
 
+/* Each line is copied, and tried as that of every tool. JSON may be all one line. */
+static bool read_text(rspn_reader_input *from, rspn_error *err)
+{
+    enum { MOST_LINES = 1 << 22 };
+    if (!rspn_input_rest(from->arena, &from->input, &from->source, err))
+        return false;
+    const char *at = from->source->text;
+    if (rspn_json_begins(at))
+        return rspn_source_check_lines(from->source, RSPN_MOST_VALUES, "a JSON file", err);
+    if (!rspn_source_check_lines(from->source, MOST_LINES, "a log or a capture", err))
+        return false;
+    for (rspn_location location = {from->source, 1, 1}; *at != '\0'; location.line++) {
+        size_t length = strcspn(at, "\n");
+        if (length > RSPN_LONGEST_LINE)
+            return rspn_fail(err, "over-limit", location,
+                             "this line is longer than the limit of %d MiB" RSPN_HELP
+                             "see whether the file has lost its line ends",
+                             RSPN_LONGEST_LINE >> 20);
+        at += length + (at[length] != '\0');
+    }
+    return true;
+}
+
+/* Several readers copy the whole text to look at it. */
+static bool recognises(int reader, rspn_reader_input from)
+{
+    from.scratch = rspn_arena_child(from.scratch);
+    bool known = readers[reader].recognise(&from);
+    rspn_arena_free(from.scratch);
+    return known;
+}
+
 /* If no reader of a forced format recognises the file, the last of them reads it anyway, to say
  * what is wrong. A streamed reader must do so at once, before the file is consumed. */
 static bool read_any(rspn_reader_input *from, bool measured, rspn_capture *capture, rspn_error *err)
@@ -147,10 +181,9 @@ static bool read_any(rspn_reader_input *from, bool measured, rspn_capture *captu
         if (from->format != NULL && *readers[i].name != '\0' &&
             strcmp(from->format, readers[i].name) != 0)
             continue;
-        if (!readers[i].streamed && from->source == NULL &&
-            !rspn_input_rest(from->arena, &from->input, &from->source, err))
+        if (!readers[i].streamed && from->source == NULL && !read_text(from, err))
             return false;
-        if ((i == last_reader && readers[i].streamed) || readers[i].recognise(from))
+        if ((i == last_reader && readers[i].streamed) || recognises(i, *from))
             return read_with(i, from, measured, capture, err);
     }
     assert(from->source != NULL);

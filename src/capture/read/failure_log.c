@@ -26,11 +26,8 @@ void rspn_read_failures(const rspn_reader_input *from, rspn_capture *capture)
 
 static bool finds(const rspn_reader_input *from, bool (*read)(rspn_failure_reader *in))
 {
-    rspn_arena *trial = rspn_arena_child(from->scratch);
-    bool found = read(&(rspn_failure_reader){trial, trial, from->source,
-                                             .out = RSPN_NEW(trial, rspn_failures, 1)});
-    rspn_arena_free(trial);
-    return found;
+    return read(&(rspn_failure_reader){from->scratch, from->scratch, from->source,
+                                       .out = RSPN_NEW(from->scratch, rspn_failures, 1)});
 }
 
 bool rspn_ras_log_recognise(const rspn_reader_input *from)

@@ -24,6 +24,9 @@ bool rspn_read_xids(rspn_failure_reader *in);
 /* Adds the failures in a text that another reader has read. */
 void rspn_read_failures(const rspn_reader_input *from, rspn_capture *capture);
 
+/* Ends the call if the log has more than `most` of these things. */
+void rspn_limit_log(const rspn_failure_reader *in, int count, int most, const char *things);
+
 /* Whether the text holds one of the parts, which end with NULL. */
 bool rspn_has_any(const char *text, const char *const *parts);
 

@@ -7,7 +7,10 @@
 
 #include "base/util/arena.h"
 
-enum { RSPN_MOST_JOB_RANKS = 1 << 20 };
+enum {
+    RSPN_MOST_JOB_RANKS = 1 << 20,
+    RSPN_MOST_LOG_ITEMS = 1 << 19, /* different errors, or hosts and addresses, in one log */
+};
 
 /* As much of a process as a line tells. `rank` is the job's, and not a process group's. */
 typedef struct {
@@ -74,13 +77,16 @@ typedef struct {
 
 typedef RSPN_VEC(rspn_ras_line) rspn_ras_query;
 
+/* The code, and the bus, of a GPU that the driver says needs a reset, since it names neither. */
+enum { RSPN_RESET_REQUEST = -2 };
+
 /* An Xid of a GPU, an SXid of an NVSwitch, or with no code an error of the fabric manager. */
 typedef struct {
     rspn_location location;
     const char *host, *device, *text;
     int code, pci_bus, link;
     bool nvswitch, fatal, nonfatal; /* the last two as the line itself says */
-    bool needs_reset;               /* of a GPU, with no code */
+    int repeats;                    /* further lines like it */
 } rspn_driver_event;
 
 /* The ranks first, first + stride and so on: most groups are one such run. */

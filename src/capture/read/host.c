@@ -14,6 +14,13 @@ bool rspn_host_has_too_many(const char *things, int most, rspn_location location
                      most, things);
 }
 
+bool rspn_check_host_count(int count, rspn_location location, rspn_error *err)
+{
+    return count <= RSPN_MOST_FILE_HOSTS ||
+           rspn_fail(err, "over-limit", location,
+                     "the file describes more than the limit of %d hosts", RSPN_MOST_FILE_HOSTS);
+}
+
 const rspn_variable *rspn_variable_find(const rspn_variables *variables, const char *name)
 {
     for (int i = variables->count - 1; i >= 0; i--)

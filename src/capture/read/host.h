@@ -67,8 +67,10 @@ bool rspn_gpu_is_busy(const rspn_gpu_facts *gpu);
 
 /* Limits for one host. */
 enum {
-    RSPN_MOST_HOST_DEVICES = 512, /* GPUs; or those and the NICs, in a matrix */
-    RSPN_MOST_HOST_PARTS = 2048,  /* ports; or entries of its PCIe tree */
+    RSPN_MOST_FILE_HOSTS = 1 << 17,
+    RSPN_MOST_HOST_ENTRIES = 1 << 16, /* LLDP neighbours, or settings of RoCE */
+    RSPN_MOST_HOST_DEVICES = 512,     /* GPUs; or those and the NICs, in a matrix */
+    RSPN_MOST_HOST_PARTS = 2048,      /* ports; or entries of its PCIe tree */
 };
 
 /* The path between two devices, nearest first, as `nvidia-smi topo -m` names it. */
@@ -262,6 +264,9 @@ typedef struct {
 
 /* The error for a host that has more of something than its limit. */
 bool rspn_host_has_too_many(const char *things, int most, rspn_location location, rspn_error *err);
+
+/* Fails if one file describes so many hosts. */
+bool rspn_check_host_count(int count, rspn_location location, rspn_error *err);
 
 /* The last variable of that name, or NULL. */
 const rspn_variable *rspn_variable_find(const rspn_variables *variables, const char *name);

@@ -4,6 +4,18 @@
 #include "base/util/numeric.h"
 #include "capture/read/failure_log.h"
 
+void rspn_limit_log(const rspn_failure_reader *in, int count, int most, const char *things)
+{
+    if (count <= most)
+        return;
+    rspn_error fault;
+    rspn_error_describe(&fault, RSPN_E_INPUT, "over-limit", (rspn_location){in->source, 0, 0},
+                        "the log has more than the limit of %d different %s" RSPN_HELP
+                        "keep the lines of one job, up to its first failure",
+                        most, things);
+    rspn_unwind_with(in->arena, &fault);
+}
+
 bool rspn_has_any(const char *text, const char *const *parts)
 {
     while (*parts != NULL && !rspn_scan_has(text, *parts))
@@ -58,6 +70,7 @@ const char *rspn_keep_host(rspn_failure_reader *in, const char *name, size_t len
         return in->hosts.list.items[known];
     const char *kept = rspn_scan_keep(in->arena, name, length);
     rspn_names_add(in->scratch, &in->hosts, kept);
+    rspn_limit_log(in, in->hosts.list.count, RSPN_MOST_LOG_ITEMS, "hosts and addresses");
     return kept;
 }
 
@@ -117,6 +130,7 @@ int rspn_add_error_line(rspn_failure_reader *in, int line, rspn_process process,
     int index = *text != '\0' ? rspn_map_intern(in->scratch, &in->seen, key, count) : RSPN_NONE;
     if (index != count)
         return index;
+    rspn_limit_log(in, count + 1, RSPN_MOST_LOG_ITEMS, "errors");
     error.text = rspn_scan_copy(in->arena, text);
     error.origin = origin != NULL ? rspn_scan_until(in->arena, origin, ": ") : NULL;
     error.nic = error.nic != NULL ? rspn_arena_string(in->arena, error.nic) : NULL;

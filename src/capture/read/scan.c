@@ -55,13 +55,14 @@ char *rspn_lines_next(rspn_lines *lines)
         return NULL;
     size_t length = strcspn(lines->next, "\n");
     lines->line.bytes.count = 0;
-    rspn_buffer_add(&lines->line, lines->next, length);
+    size_t kept = length < RSPN_LONGEST_LINE ? length : RSPN_LONGEST_LINE;
+    rspn_buffer_add(&lines->line, lines->next, kept);
     lines->unfinished = lines->next[length] == '\0';
     lines->next += length + !lines->unfinished;
     lines->number++;
     char *line = rspn_buffer_text(&lines->line);
     if (clean(line))
-        rspn_copy_as_ascii(line, length + 1, line);
+        rspn_copy_as_ascii(line, kept + 1, line);
     return line;
 }
 

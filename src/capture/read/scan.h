@@ -10,6 +10,8 @@
 #define RSPN_DIGITS "0123456789"
 #define RSPN_NAME_CHARACTERS RSPN_LETTERS RSPN_DIGITS "._-"
 
+enum { RSPN_LONGEST_LINE = 16 << 20 };
+
 typedef struct {
     const char *next;
     int number;
@@ -20,7 +22,8 @@ typedef struct {
 rspn_lines rspn_lines_begin(rspn_arena *scratch, const rspn_source *source);
 
 /* The next line, or NULL. Colour codes are gone, and tabs, mpirun's tags and the marks of Markdown
- * are spaces. The caller may write to it. */
+ * are spaces. The caller may write to it. It is cut at RSPN_LONGEST_LINE, which only JSON passes.
+ */
 char *rspn_lines_next(rspn_lines *lines);
 
 /* What follows the label and any spaces or colons after it; NULL if the label is absent. */

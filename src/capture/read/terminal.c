@@ -4,7 +4,7 @@
 #include "capture/read/formats.h"
 
 /* A host's devices are compared in pairs, and a short banner can stand for any number of hosts. */
-enum { MOST_HOSTS = 1 << 17, MOST_PAIRS = 1 << 29 };
+enum { MOST_PAIRS = 1 << 29 };
 
 /* After a driver's upgrade, this is all that nvidia-smi prints on any host. */
 static bool is_smi_failure(const char *text)
@@ -79,8 +79,12 @@ static bool holds_a_tool(const rspn_excerpts *parts, const char *format)
 static rspn_excerpts split(const rspn_reader_input *from)
 {
     rspn_excerpts plain = rspn_split_by_prompt(from->scratch, from->source);
-    rspn_excerpts prefixed = rspn_split_by_prefix(from->scratch, &plain);
-    return holds_a_tool(&prefixed, from->format) ? prefixed : plain;
+    rspn_arena *trial = rspn_arena_child(from->scratch);
+    rspn_excerpts prefixed = rspn_split_by_prefix(trial, &plain);
+    if (holds_a_tool(&prefixed, from->format))
+        return prefixed;
+    rspn_arena_free(trial);
+    return plain;
 }
 
 bool rspn_terminal_recognise(const rspn_reader_input *from)
@@ -109,9 +113,8 @@ static bool add_hosts(const rspn_tool_input *in)
         RSPN_PUSH(in->scratch, names, NULL);
     else if (!rspn_hostlist_expand(in->arena, in->part->hosts, in->host->location, &names, in->err))
         return false;
-    if (in->capture->hosts.count + names.count > MOST_HOSTS)
-        return rspn_fail(in->err, "over-limit", in->host->location,
-                         "the file describes more than the limit of %d hosts", MOST_HOSTS);
+    if (!rspn_check_host_count(in->capture->hosts.count + names.count, in->host->location, in->err))
+        return false;
     const rspn_host_facts *host = in->host;
     double parts = (double)host->ports.count + host->interfaces.count + host->variables.count +
                    host->neighbours.count + host->sysctls.count + host->netdevs.count +

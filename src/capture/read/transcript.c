@@ -4,6 +4,8 @@
 
 #include "base/util/map.h"
 
+enum { LONGEST_COMMAND = 1024 };
+
 /* The command after a switch's `leaf01#`, `leaf01(config)#`, `leaf01>` or `<leaf01>`; or NULL. Only
  * `show` and `display` count, since little else tells such a prompt from text. */
 static const char *typed_at_switch(const char *line, const char **host, size_t *host_length)
@@ -147,7 +149,9 @@ rspn_excerpts rspn_split_by_prompt(rspn_arena *arena, const rspn_source *source)
         const char *command = typed_command(text, &host, &length);
         if (command != NULL) {
             part = part_of(&work, host_of(arena, command, host, length));
-            typed = command + strspn(command, " ");
+            /* Readers search it again for each line of its output. */
+            command += strspn(command, " ");
+            typed = rspn_arena_text(arena, command, strnlen(command, LONGEST_COMMAND));
             work.parts.items[part].ran_env |= lists_variables(typed);
             continue;
         }

@@ -78,6 +78,7 @@ static void join(rspn_wire *known, const rspn_wire *again, bool reversed)
 
 void rspn_wiring_add(rspn_arena *arena, rspn_wiring *wiring, rspn_wire wire, rspn_value *findings)
 {
+    enum { MOST_REPORTED = 1000 };
     for (int side = 0; side < 2; side++) {
         const rspn_wire_end *end = &wire.ends[side];
         int taken = *end->port != '\0' ? rspn_map_find(&wiring->by_port, port_key(end)) : RSPN_NONE;
@@ -86,7 +87,7 @@ void rspn_wiring_add(rspn_arena *arena, rspn_wiring *wiring, rspn_wire wire, rsp
         rspn_wire *known = &wiring->wires.items[taken / 2];
         if (port_key(&known->ends[1 - taken % 2]) == port_key(&wire.ends[1 - side]))
             join(known, &wire, taken % 2 != side);
-        else
+        else if (wiring->cabled_twice++ < MOST_REPORTED)
             rspn_add_finding(
                 arena, findings, RSPN_ERROR, "port-cabled-twice", wire.location,
                 rspn_arena_printf(arena,

@@ -47,6 +47,7 @@ typedef struct {
     bool infiniband;
     bool listed; /* a cable list, which does not show what kind the network is */
     int ports_down;
+    int cabled_twice; /* cables that were left out for that */
 } rspn_wiring;
 
 /* The device with that key, such as a GUID or the hash of a name. Adds `fresh` if there is none. */
@@ -56,7 +57,7 @@ int rspn_wiring_named(rspn_arena *arena, rspn_wiring *wiring, const char *name,
                       rspn_location location);
 
 /* Merges a cable that is listed again, from either end. A second cable in one port is left out,
- * with an error among the findings. */
+ * with an error among the findings for each of the first thousand. */
 void rspn_wiring_add(rspn_arena *arena, rspn_wiring *wiring, rspn_wire wire, rspn_value *findings);
 
 /* Fails if the file is cut off. InfiniBand's tools list each cable from both ends, so a missing end

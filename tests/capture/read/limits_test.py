@@ -11,9 +11,11 @@ import unittest
 import zipfile
 
 from captures import BINARY, Cable, Case, Fabric, pci, system
+from ethernet import mlnx_qos
 
 MIB = 1 << 20
 TRACE = b'{"traceEvents":['
+NETBOX = "Termination A,Termination B,Device A,Device B\n"
 ZEROS = bz2.compress(bytes(MIB))
 
 
@@ -99,6 +101,26 @@ class Limits(Case):
         self.assert_refused("4096 settings", each("NCCL_A{}=1\n", 4097))
         self.assert_refused("1024 counters", "link mlx5_0/1" + " out_of_buffer 0" * 1025 + "\n")
         self.assert_refused("64 NVLinks", "GPU 0: x (UUID: y)\nLink 64: CRC Errors: 1\n")
+        self.assert_refused("65536 settings", mlnx_qos(3) + "prio:3 dscp:" + "1," * 65536)
+
+    def test_lines(self) -> None:
+        self.assert_refused("16 MiB", "x" * (16 * MIB + 1))
+        self.assertIn("4,194,304 lines", self.refusal("check", self.save("a", "\n" * 4194305)))
+
+    def test_repeats_are_counted_and_few_are_listed(self) -> None:
+        (found,) = self.problems(self.save("a.log", "Xid 13, x\n" * 1500))
+        self.assertIn("1,500 times", found["message"])
+        found_twice = self.problems(self.save("a.csv", NETBOX + each("eth0,swp{},n1,sw1\n", 1500)))
+        self.assertEqual(sum(one["id"] == "port-cabled-twice" for one in found_twice), 1000)
+
+    def test_known_findings(self) -> None:
+        cables = self.save("cables", "from,to\ngpu1,leaf\n")
+        for rows, limit in (
+            ("*,a[1-2]\n*,a[1-2097151]\n", "2097152 hosts"),
+            ("," * MIB * 2, "row is longer than the limit of 1 MiB"),
+        ):
+            known = self.save("known", "id,where\n" + rows)
+            self.assertIn(limit, self.refusal("check", cables, "--known", known))
 
     def test_one_host_in_several_files(self) -> None:
         prompt = "ops@gpu1:~$ look\n"

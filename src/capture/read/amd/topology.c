@@ -23,9 +23,10 @@ bool rspn_amd_topo_line(const char *text)
 static bool read_row(const rspn_tool_input *in, int line, int row, const rspn_topo_matrix *matrix)
 {
     const char *at = rspn_line_text(in, line);
-    rspn_take_word(in->scratch, &at);
+    rspn_arena *scratch = rspn_arena_child(in->scratch);
+    rspn_take_word(scratch, &at);
     for (int column = 0; column < matrix->gpus; column++) {
-        const char *cell = rspn_take_word(in->scratch, &at);
+        const char *cell = rspn_take_word(scratch, &at);
         bool joined = strcmp(cell, "XGMI") == 0;
         if (row != column && !joined && strcmp(cell, "PCIE") != 0 && strcmp(cell, "N/A") != 0)
             return rspn_broken_line(in, line, "AMD's table of links");
@@ -33,6 +34,7 @@ static bool read_row(const rspn_tool_input *in, int line, int row, const rspn_to
                                              : joined      ? (rspn_pair){RSPN_NV, 1}
                                                            : (rspn_pair){RSPN_SYS, 0};
     }
+    rspn_arena_free(scratch);
     return true;
 }
 

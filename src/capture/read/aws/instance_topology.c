@@ -20,7 +20,7 @@ static rspn_kube_node read_instance(rspn_arena *arena, const rspn_value *instanc
                            .location = instance->location};
     int number = 0;
     RSPN_EACH (layer, rspn_value_get(instance, "NetworkNodes"))
-        if (layer->kind == RSPN_TEXT)
+        if (layer->kind == RSPN_TEXT && number < RSPN_MOST_LABEL_LEVELS)
             RSPN_PUSH(
                 arena, node.labels,
                 (rspn_variable){
@@ -44,6 +44,8 @@ bool rspn_aws_topology_read(rspn_reader_input *from, rspn_capture *capture, rspn
                              "this instance has no `InstanceId`" RSPN_HELP
                              "save all of `aws ec2 describe-instance-topology`");
         RSPN_PUSH(from->arena, capture->kube->nodes, node);
+        if (!rspn_check_host_count(capture->kube->nodes.count, node.location, err))
+            return false;
     }
     rspn_kube_choose_labels(from->arena, capture->kube, NULL);
     if (*rspn_value_text(root, "NextToken") != '\0')

@@ -152,6 +152,9 @@ bool rspn_qos_read(const rspn_tool_input *in)
         read_file_line(in, line);
         if (!read_tool_line(in, line, labelled))
             return false;
+        if (in->host->qos.count > RSPN_MOST_HOST_ENTRIES)
+            return rspn_host_has_too_many("settings of RoCE", RSPN_MOST_HOST_ENTRIES,
+                                          rspn_line_location(in, line), in->err);
     }
     return true;
 }

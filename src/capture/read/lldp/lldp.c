@@ -58,6 +58,9 @@ bool rspn_add_neighbour(rspn_arena *arena, rspn_host_facts *host, const rspn_lld
                          "the LLDP neighbour on `%.80s` lacks its %s" RSPN_HELP
                          "save all of `lldpctl -f keyvalue`",
                          record->interface, chassis == NULL ? "chassis" : "port");
+    if (host->neighbours.count == RSPN_MOST_HOST_ENTRIES)
+        return rspn_host_has_too_many("LLDP neighbours", RSPN_MOST_HOST_ENTRIES, record->location,
+                                      err);
     port = record->seen_by_switch ? without_address(port) : port;
     RSPN_PUSH(arena, host->neighbours,
               (rspn_neighbour){rspn_scan_copy(arena, record->interface),

@@ -219,16 +219,20 @@ static bool read_row(const rspn_tool_input *in, const lldp_heading *heading, int
 {
     const char *text = rspn_line_text(in, *line);
     lldp_row row = {.location = rspn_line_location(in, *line)};
+    rspn_arena *scratch = rspn_arena_child(in->scratch);
     if (heading->roles[0] == NAME && heading->roles[heading->count - 2] == CAPABILITY &&
         strchr(text, ' ') == NULL && *line + 1 < rspn_line_count(in))
-        text = rspn_arena_printf(in->scratch, "%s %s", text, rspn_line_text(in, ++*line));
-    bool cut = cut_at_columns(in->scratch, heading, text, &row);
+        text = rspn_arena_printf(scratch, "%s %s", text, rspn_line_text(in, ++*line));
+    bool cut = cut_at_columns(scratch, heading, text, &row);
     if (!cut)
         row = (lldp_row){.location = row.location};
-    cut = cut || cut_at_spaces(in->scratch, heading, text, &row);
+    cut = cut || cut_at_spaces(scratch, heading, text, &row);
     /* Other lines, such as totals, have no port where a row has it. */
-    return !cut || row.cells[LOCAL] == NULL || strpbrk(row.cells[LOCAL], RSPN_DIGITS) == NULL ||
-           strchr(row.cells[LOCAL], ' ') != NULL || add_row(in, &row);
+    bool done = !cut || row.cells[LOCAL] == NULL ||
+                strpbrk(row.cells[LOCAL], RSPN_DIGITS) == NULL ||
+                strchr(row.cells[LOCAL], ' ') != NULL || add_row(in, &row);
+    rspn_arena_free(scratch);
+    return done;
 }
 
 /* `System Name: "leaf01"`, with or without Arista's dash before it. RSPN_NONE if it is no field. */

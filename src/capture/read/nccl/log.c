@@ -76,7 +76,7 @@ static char *read_sender(rspn_log_reader *in, const char *start, char *mark, boo
     *host = find_known_host(in, &name, end, pid);
     if (*host == RSPN_NONE && (*name == '-' || (name > start && name[-1] == '/')))
         return name + strspn(name, RSPN_DIGITS "-A"); /* the end of a row's -1 or N/A */
-    if (*host == RSPN_NONE && first && name < end && in->hosts.list.count < RSPN_MOST_HOSTS) {
+    if (*host == RSPN_NONE && first && name < end && in->hosts.list.count < RSPN_MOST_LOG_ITEMS) {
         *host = in->hosts.list.count;
         const char *kept = rspn_arena_text(in->arena, name, (size_t)(end - name));
         rspn_names_add(in->scratch, &in->hosts, kept);

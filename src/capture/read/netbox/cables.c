@@ -53,7 +53,7 @@ typedef struct {
 } netbox_cable;
 
 typedef struct {
-    rspn_arena *arena, *scratch;
+    rspn_arena *arena, *scratch, *row;
     RSPN_VEC(netbox_cable) cables;
     rspn_map panel_ports; /* by panel, kind and port: a cable's end */
     rspn_map trunks; /* by panel: the end of a rear cable; and under the next key, of a second */
@@ -79,11 +79,11 @@ static netbox_port_kind kind_of(const char *kind, const char *port)
                                                              : NO_NETWORK;
 }
 
-static rspn_hosts items_of(rspn_arena *arena, const rspn_csv *csv, int column)
+static rspn_hosts items_of(rspn_arena *arena, rspn_arena *scratch, const rspn_csv *csv, int column)
 {
     rspn_hosts items = {0};
-    RSPN_EACH_LISTED (item, arena, rspn_csv_cell(csv, column).text, ",")
-        RSPN_PUSH(arena, items, rspn_scan_copy(arena, item));
+    RSPN_EACH_LISTED (item, scratch, rspn_csv_cell(csv, column).text, ",")
+        RSPN_PUSH(scratch, items, rspn_scan_copy(arena, item));
     return items;
 }
 
@@ -97,8 +97,8 @@ static bool read_cable(netbox_reader *work, const rspn_csv *csv, netbox_cable *c
         .wire = {.copper = rspn_word_starts(type, RSPN_WORDS("dac", "direct", "copper")),
                  .location = {csv->source, csv->line, 1}},
         .twisted_pair = rspn_word_starts(type, RSPN_WORDS("cat"))};
-    length.text =
-        rspn_arena_printf(work->scratch, "%s%s", length.text, rspn_csv_cell(csv, UNIT).text);
+    length.text = rspn_arena_printf(work->row, "%s%s", length.text, rspn_csv_cell(csv, UNIT).text);
+    length.location = RSPN_NOWHERE; /* an error would search the file for its line */
     if (!rspn_quantity_parse(length, RSPN_UNIT_METRES, &cable->wire.length_m, &ignored) ||
         cable->wire.length_m < 0)
         cable->wire.length_m = 0;
@@ -110,6 +110,7 @@ static bool read_cable(netbox_reader *work, const rspn_csv *csv, netbox_cable *c
  * order, so they can be paired only if one of the two lists has a single name. */
 static bool read_row(netbox_reader *work, const rspn_csv *csv, rspn_error *err)
 {
+    enum { MOST_CABLES = 1 << 20 };
     netbox_cable cable;
     rspn_hosts devices[2];
     rspn_hosts ports[2];
@@ -117,8 +118,8 @@ static bool read_row(netbox_reader *work, const rspn_csv *csv, rspn_error *err)
     if (!read_cable(work, csv, &cable, err))
         return false;
     for (int side = 0; side < 2; side++) {
-        devices[side] = items_of(work->arena, csv, side * SIDE_COLUMNS + DEVICE);
-        ports[side] = items_of(work->arena, csv, side * SIDE_COLUMNS + PORT);
+        devices[side] = items_of(work->arena, work->row, csv, side * SIDE_COLUMNS + DEVICE);
+        ports[side] = items_of(work->arena, work->row, csv, side * SIDE_COLUMNS + PORT);
         if (devices[side].count == 0 || ports[side].count == 0 ||
             rspn_word_equal(rspn_csv_cell(csv, TYPE).text, "power")) {
             work->left_out++;
@@ -132,6 +133,11 @@ static bool read_row(netbox_reader *work, const rspn_csv *csv, rspn_error *err)
                     "NetBox does not say which is whose" RSPN_HELP "give each of its ends a row");
         count = rspn_max(count, rspn_max(devices[side].count, ports[side].count));
     }
+    if (work->cables.count + count > MOST_CABLES)
+        return rspn_fail(err, "over-limit", cable.wire.location,
+                         "the list has more than the limit of %d cables" RSPN_HELP
+                         "export only the cables of the compute fabric",
+                         MOST_CABLES);
     for (int i = 0; i < count; i++) {
         for (int side = 0; side < 2; side++) {
             const char *port = ports[side].items[i % ports[side].count];
@@ -245,13 +251,17 @@ bool rspn_netbox_read(rspn_reader_input *from, rspn_capture *capture, rspn_error
     rspn_csv csv;
     if (!open_list(from->scratch, from->source, &csv, err))
         return false;
-    for (bool more = true; more;)
+    for (bool more = true; more; rspn_arena_free(work.row)) {
+        work.row = rspn_arena_child(from->scratch);
         if (!rspn_csv_next(&csv, &more, err) || (more && !read_row(&work, &csv, err)))
             return false;
+    }
     rspn_wiring *wiring = RSPN_NEW(from->arena, rspn_wiring, 1);
     wiring->listed = true;
     index_panels(&work);
     add_wires(&work, wiring, capture->findings);
+    if (!rspn_check_host_count(wiring->devices.count, csv.header, err))
+        return false;
     rspn_wiring_classify(wiring);
     RSPN_PUSH(from->arena, capture->wirings, wiring);
     if (work.left_out > 0)

@@ -1,4 +1,5 @@
 /* perftest's ib_write_bw, ib_read_bw and ib_send_bw. */
+#include "base/util/numeric.h"
 #include "capture/read/formats.h"
 
 bool rspn_perftest_line(const char *text)
@@ -9,15 +10,18 @@ bool rspn_perftest_line(const char *text)
 
 /* `8388608 5000 24056.74 24056.72 0.003007`: the size, the count, the peak, the mean and the
  * messages a second. */
-static bool read_row(rspn_arena *scratch, const char *at, double unit_bytes_per_s,
-                     rspn_rdma_test *test)
+static bool read_row(const char *at, double unit_bytes_per_s, rspn_rdma_test *test)
 {
     enum { SIZE, MEAN = 3, CELLS = 5 };
     double cells[CELLS];
     for (int i = 0; i < CELLS; i++) {
-        const char *word = rspn_take_word(scratch, &at);
-        if (*word == '\0' || word[strspn(word, RSPN_DIGITS ".")] != '\0')
+        char word[32] = "";
+        at += strspn(at, " ");
+        size_t length = strcspn(at, " ");
+        if (length == 0 || length >= sizeof word || strspn(at, RSPN_DIGITS ".") < length)
             return false;
+        memcpy(word, at, length);
+        at += length;
         cells[i] = rspn_scan_amount(word);
     }
     test->message_bytes = cells[SIZE];
@@ -26,24 +30,24 @@ static bool read_row(rspn_arena *scratch, const char *at, double unit_bytes_per_
 }
 
 /* A device's largest messages count. A server and its client in one file print the same row. */
-static bool keep(const rspn_tool_input *in, rspn_rdma_test test)
+static bool keep(const rspn_tool_input *in, rspn_map *kept, rspn_rdma_test test)
 {
-    RSPN_EACH_OF (rspn_rdma_test, known, in->host->rdma_tests) {
-        if (strcmp(known->device, test.device) != 0 || strcmp(known->test, test.test) != 0)
-            continue;
-        if (test.message_bytes >= known->message_bytes)
-            *known = test;
-        return true;
-    }
-    if (in->host->rdma_tests.count == RSPN_MOST_HOST_PARTS)
+    int count = in->host->rdma_tests.count;
+    int index = rspn_map_intern(in->scratch, kept,
+                                rspn_hash_text(rspn_hash_text(0, test.device), test.test), count);
+    if (index == RSPN_MOST_HOST_PARTS)
         return rspn_host_has_too_many("tests", RSPN_MOST_HOST_PARTS, test.location, in->err);
-    RSPN_PUSH(in->arena, in->host->rdma_tests, test);
+    if (index == count)
+        RSPN_PUSH(in->arena, in->host->rdma_tests, test);
+    else if (test.message_bytes >= in->host->rdma_tests.items[index].message_bytes)
+        in->host->rdma_tests.items[index] = test;
     return true;
 }
 
 bool rspn_perftest_read(const rspn_tool_input *in)
 {
     rspn_rdma_test test = {"unnamed NIC", .test = "BW"};
+    rspn_map kept = {0};
     double unit_bytes_per_s = 0;
     for (int line = 0; line < rspn_line_count(in); line++) {
         const char *text = rspn_line_text(in, line);
@@ -59,8 +63,8 @@ bool rspn_perftest_read(const rspn_tool_input *in)
             unit_bytes_per_s = !rspn_perftest_line(text)            ? 0
                                : rspn_scan_has(text, "average[Gb/") ? 1e9 / 8
                                                                     : 0x1p20;
-        } else if (unit_bytes_per_s > 0 && read_row(in->scratch, text, unit_bytes_per_s, &test) &&
-                   !keep(in, test)) {
+        } else if (unit_bytes_per_s > 0 && read_row(text, unit_bytes_per_s, &test) &&
+                   !keep(in, &kept, test)) {
             return false;
         }
     }

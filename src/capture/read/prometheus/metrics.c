@@ -60,7 +60,7 @@ static bool read_uname(rspn_metric_reader *reader, const rspn_metric *metric)
     if (rspn_names_add(scratch, &reader->instances,
                        rspn_arena_text(scratch, instance, rspn_address_length(instance))))
         RSPN_PUSH(scratch, reader->nodenames,
-                  rspn_arena_string(scratch, rspn_metric_label(metric, "nodename")));
+                  rspn_scan_copy(scratch, rspn_metric_label(metric, "nodename")));
     return true;
 }
 
@@ -120,6 +120,9 @@ bool rspn_prometheus_read(const rspn_tool_input *in)
             /* NaN stands for no reading, and so do DCGM's values just below 2^63. */
             if (metric.value >= 0 && metric.value < 0x1p62 &&
                 !exporters[exporter].read(&reader, &metric))
+                return false;
+            if (!rspn_check_host_count(in->capture->hosts.count + reader.hosts.count,
+                                       metric.location, in->err))
                 return false;
         }
     }

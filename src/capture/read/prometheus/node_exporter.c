@@ -81,11 +81,13 @@ bool rspn_read_rdma_info(rspn_metric_reader *reader, const rspn_metric *metric)
 {
     const char *device = rspn_metric_label(metric, "device");
     const rspn_host_facts *host = rspn_metric_host(reader, metric);
+    const char *model = label_or_null(reader, metric, "hca_type");
+    const char *firmware = label_or_null(reader, metric, "firmware_version");
     RSPN_EACH_OF (rspn_rdma_port, port, host->ports) {
         if (strcmp(port->device, device) != 0)
             continue;
-        port->model = label_or_null(reader, metric, "hca_type");
-        port->firmware = label_or_null(reader, metric, "firmware_version");
+        port->model = model;
+        port->firmware = firmware;
     }
     return true;
 }

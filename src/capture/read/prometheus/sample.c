@@ -32,7 +32,8 @@ static const char *host_name(const rspn_metric_reader *reader, const rspn_metric
     int first = 0;
     while (first + 1 < RSPN_COUNT(names) && *names[first] == '\0')
         first++;
-    *length = names[first] == instance ? rspn_address_length(instance) : strlen(names[first]);
+    *length = names[first] == instance ? rspn_address_length(instance)
+                                       : strnlen(names[first], RSPN_LONGEST_NAME);
     return names[first];
 }
 

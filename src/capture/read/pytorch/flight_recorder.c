@@ -104,7 +104,8 @@ static const void *parse_members(rspn_arena *arena, const void *text, rspn_error
     rspn_rank_runs *runs = RSPN_NEW(arena, rspn_rank_runs, 1);
     const char *at = text;
     rspn_take(&at, "[");
-    for (int rank = 0; rspn_take_count(&at, &rank) && rank < RSPN_MOST_JOB_RANKS;
+    for (int rank = 0; runs->count < RSPN_MOST_JOB_RANKS && rspn_take_count(&at, &rank) &&
+                       rank < RSPN_MOST_JOB_RANKS;
          rspn_take(&at, ","))
         add_member(arena, runs, rank);
     return runs;

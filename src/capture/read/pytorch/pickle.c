@@ -229,7 +229,7 @@ bool rspn_unpickle(rspn_arena *arena, const char *bytes, size_t length, rspn_loc
 {
     const unsigned char *start = (const unsigned char *)bytes;
     unpickler in = {arena, start, start, .end = start + length};
-    while (in.values <= RSPN_MOST_VALUES) {
+    while (in.values <= RSPN_MOST_VALUES && in.memo.count <= RSPN_MOST_VALUES) {
         const unsigned char *instruction = take(&in, 1);
         if (instruction != NULL && *instruction == '.' && in.stack.count == 1) {
             *out = in.stack.items[0];
