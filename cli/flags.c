@@ -98,7 +98,8 @@ static const flag_row flags[FLAG_COUNT] = {
                        .help =
                            "rank single failures by the GPUs, or the JOB's time, that they cost"},
     [FLAG_NO_ADVICE] = {"no-advice", 0, NULL, .help = "skip the runs that try changes"},
-    [FLAG_STEPS] = {"steps", 0, "N", .help = "steps to run where jobs share links (default: 16)"},
+    [FLAG_STEPS] = {"steps", 0, "N",
+                    .help = "steps to run where jobs share links (default: up to 16)"},
     [FLAG_SEEDS] = {"seeds", 0, "N", .help = "take the mean over exactly N of ECMP's hashes"},
     [FLAG_TRACE] = {"trace", 0, "PATH",
                     .help =

@@ -60,7 +60,7 @@ install(FILES ${made}/completion.zsh RENAME _railspine
 install(FILES ${made}/completion.fish RENAME railspine.fish
         DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 install(PROGRAMS scripts/collect DESTINATION ${CMAKE_INSTALL_DATADIR}/railspine)
 install(DIRECTORY deploy DESTINATION ${CMAKE_INSTALL_DATADIR}/railspine USE_SOURCE_PERMISSIONS)

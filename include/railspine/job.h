@@ -24,18 +24,17 @@ typedef struct {
     uint64_t seed;      /* of ECMP's hash */
     bool exact;         /* send every message; slow */
     bool no_advice;     /* skip the runs that try changes */
-    int steps;          /* how many the slowest job runs, where jobs share links */
+    int steps;          /* of the slowest job, where jobs share links; 0: up to 16, until steady */
     int seeds;          /* if above 1, the step is the mean over so many hashes, from `seed` on */
     bool timeline;      /* record the timeline, which RSPN_FORMAT_TRACE needs */
-    bool no_fold;       /* simulate every rank, even those alike; slow, with the same answer */
+    bool no_fold;       /* simulate every rank, even those alike; slow, and within 1% */
     bool even_faults;   /* spread lost cables evenly over each pod; quick, but optimistic */
     const char *engine; /* "auto", "flows" or "packets"; NULL: auto */
 } rspn_simulate_options;
 
 #define RSPN_SIMULATE_OPTIONS_INIT                                                                 \
     {                                                                                              \
-        sizeof(rspn_simulate_options), RSPN_NO_SEED, false, false, 16, 1, false, false, false,     \
-            NULL                                                                                   \
+        sizeof(rspn_simulate_options), RSPN_NO_SEED, false, false, 0, 1, false, false, false, NULL \
     }
 
 /* Runs the jobs side by side, each on its own nodes. A job that does not fit in memory is still

@@ -60,7 +60,7 @@ RENDER = _options(
     "render", format=FORMAT, no_headers=FLAG, arguments=TEXTS, argument_count=INT,
     inputs=array("const rspn_page_input *", Type("", PAGE_INPUT.ctype, PAGE_INPUT.fill)),
     input_count=INT)
-SIMULATE = _options("simulate", seed=NO_SEED, exact=FLAG, no_advice=FLAG, steps=(INT, 16),
+SIMULATE = _options("simulate", seed=NO_SEED, exact=FLAG, no_advice=FLAG, steps=(INT, 0),
                     seeds=(INT, 1), timeline=FLAG, no_fold=FLAG, even_faults=FLAG,
                     engine=MAYBE_TEXT)
 TUNE = _options("tune", seed=NO_SEED, keep=MAYBE_TEXT, top=(INT, 5), simulations=INT, unpruned=FLAG,

@@ -30,7 +30,7 @@ Scaling = Literal["none", "strong", "weak"]
 
 
 def simulate(cluster: AnyCluster, *jobs: AnyJob, seed: Seed = None, exact: bool = False,
-             no_advice: bool = False, steps: int = 16, seeds: int = 1, timeline: bool = False,
+             no_advice: bool = False, steps: int = 0, seeds: int = 1, timeline: bool = False,
              no_fold: bool = False, even_faults: bool = False, engine: Text = None) -> Result:
     """How long is a step, and why? The jobs run side by side."""
     return ask("rspn_simulate", cluster, jobs, locals())

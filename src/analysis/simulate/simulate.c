@@ -162,7 +162,7 @@ static bool simulate(const rspn_answer *answer, const void *context, rspn_error 
     const rspn_simulate_options *options = &request->options;
     if (request->job_count < 1 || request->job_count > MOST_JOBS)
         return rspn_fail(err, "out-of-range", RSPN_NOWHERE, "give from 1 to %d jobs", MOST_JOBS);
-    if (options->steps < 1 || options->steps > MOST_STEPS)
+    if (options->steps < 0 || options->steps > MOST_STEPS)
         return rspn_fail(err, "out-of-range", RSPN_NOWHERE, "steps must be from 1 to %d",
                          MOST_STEPS);
     if (options->seeds < 0 || options->seeds > MOST_SEEDS)
@@ -171,7 +171,9 @@ static bool simulate(const rspn_answer *answer, const void *context, rspn_error 
     rspn_step_options running = {.seed = options->seed,
                                  .draws = options->seeds > 1 ? options->seeds : 0,
                                  .exact = options->exact,
-                                 .steps = options->steps,
+                                 .steps = options->steps > 0 ? options->steps
+                                                             : rspn_usual_options(0).steps,
+                                 .until_steady = options->steps == 0,
                                  .timeline = options->timeline,
                                  .even_faults = options->even_faults,
                                  .unfolded = options->no_fold};

@@ -15,8 +15,8 @@ typedef struct {
 /* The options that `simulate` runs with by default. */
 static inline rspn_step_options rspn_usual_options(uint64_t seed)
 {
-    return (rspn_step_options){.seed = seed,
-                               .steps = ((rspn_simulate_options)RSPN_SIMULATE_OPTIONS_INIT).steps};
+    enum { USUAL_STEPS = 16 };
+    return (rspn_step_options){.seed = seed, .steps = USUAL_STEPS, .until_steady = true};
 }
 
 /* Adds to the answer all that `simulate` says. */

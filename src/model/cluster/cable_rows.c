@@ -103,7 +103,10 @@ static void read_length(rspn_arena *arena, const rspn_csv *csv, rspn_cable_row *
                         rspn_location *unread)
 {
     rspn_error ignored;
-    if (rspn_csv_quantity(csv, RSPN_COLUMN_LENGTH, RSPN_UNIT_METRES, &row->length_m, &ignored) &&
+    rspn_raw_value length = rspn_csv_cell(csv, RSPN_COLUMN_LENGTH);
+    length.location = RSPN_NOWHERE; /* an error would search the file for its line */
+    if (rspn_quantity_parse_in(length, csv->units[RSPN_COLUMN_LENGTH], RSPN_UNIT_METRES,
+                               &row->length_m, &ignored) &&
         row->length_m >= 0)
         row->cells[RSPN_COLUMN_LENGTH] =
             rspn_arena_string(arena, rspn_label_exact(row->length_m, 1, "m").text);

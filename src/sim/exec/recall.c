@@ -44,7 +44,7 @@ static uint64_t hash_queue(uint64_t hash, const rspn_sim_state *sim, const rspn_
 /* Of all that the event loop reads. */
 static uint64_t hash_run(const rspn_sim_state *sim)
 {
-    uint64_t hash = (uint64_t)sim->steps;
+    uint64_t hash = rspn_key_of(sim->steps, sim->options.until_steady);
     RSPN_EACH_OF (const rspn_job_state, job, sim->jobs)
         hash = hash_numbers(hash, (double[]){job->lanes.count, job->shares_links, job->grain_s}, 3);
     RSPN_EACH_OF (const rspn_fused_tasks, fused, sim->fused)

@@ -18,6 +18,7 @@ typedef struct {
     /* Of the jobs that share links: */
     int unstepped, short_of_steps; /* how many have done no step, and fewer than are wanted */
     int most_steps;
+    int review_steps, short_of_review; /* once all have done so many, they may be steady */
 } event_loop;
 
 static inline int steps_wanted(const rspn_sim_state *sim, int job)
@@ -311,6 +312,15 @@ static bool neighbours_go_on(const event_loop *run)
            (run->short_of_steps > 0 && run->most_steps < AMPLE_STEPS_FACTOR * run->sim->steps);
 }
 
+static void review(event_loop *run)
+{
+    if (run->sim->options.until_steady && rspn_jobs_are_steady(run->sim))
+        run->short_of_steps = 0;
+    run->review_steps *= 2;
+    RSPN_EACH_OF (const rspn_job_state, job, run->sim->jobs)
+        run->short_of_review += job->shares_links && job->time->steps < run->review_steps;
+}
+
 static void end_step(event_loop *run, int index)
 {
     rspn_job_state *job = &run->sim->jobs.items[index];
@@ -331,6 +341,8 @@ static void end_step(event_loop *run, int index)
     bool went_on = neighbours_go_on(run);
     run->unstepped -= time->steps == 1;
     run->short_of_steps -= time->steps == run->sim->steps;
+    if (time->steps == run->review_steps && --run->short_of_review == 0)
+        review(run);
     run->most_steps = rspn_max(run->most_steps, time->steps);
     if (neighbours_go_on(run))
         start_step(run, index, job->end.at_s[RSPN_REAL]);
@@ -385,7 +397,8 @@ double rspn_sim_run(rspn_sim_state *sim)
     event_loop run = {.sim = sim,
                       .runner = rspn_runner_new(scratch, &sim->pruned.capacities),
                       .passes = rspn_watch_loop(scratch, "passes", count_blocks(sim)),
-                      .first_ready = RSPN_NONE};
+                      .first_ready = RSPN_NONE,
+                      .review_steps = 2};
     rspn_packet_fabric fabric = {0};
     const rspn_packet_engine *packets = NULL;
     if (sim->seen != NULL) {
@@ -397,7 +410,7 @@ double rspn_sim_run(rspn_sim_state *sim)
         run.unstepped += sim->jobs.items[job].shares_links;
         start_step(&run, job, 0);
     }
-    run.short_of_steps = run.unstepped;
+    run.short_of_steps = run.short_of_review = run.unstepped;
     run.jobs_running = sim->jobs.count - run.unstepped + (run.unstepped > 0);
     while (run.jobs_running > 0) {
         advance_lanes(&run);

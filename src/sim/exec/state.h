@@ -172,6 +172,9 @@ double rspn_sim_run(rspn_sim_state *sim);
 /* The same, or just its outcome if the call has had such a run before. */
 double rspn_sim_run_once(rspn_sim_state *sim);
 
+/* Whether more steps would leave the means of the jobs that share links as they are. */
+bool rspn_jobs_are_steady(const rspn_sim_state *sim);
+
 /* Runs the same steps again, with each transfer as long as it was, and stretched. `stretches` are
  * by job, and then by cause. */
 void rspn_sim_replay(rspn_sim_state *sim, const double *stretches);

@@ -15,11 +15,12 @@ typedef struct {
     int draws;  /* of ECMP's hash, from the seed on; 0: as rspn_budget_draws allows */
     bool rough; /* for one of many candidates, which gets fewer draws and no packets */
     rspn_engine_choice engine;
-    bool exact;       /* every message or, with the packet engine, every packet */
-    int steps;        /* to run, counted on the slowest job that shares links */
-    bool timeline;    /* record the first step */
-    bool even_faults; /* spread the capacity that faults take evenly */
-                      /* Each turns off a short cut. Unpruned, a step may differ by under 1%. */
+    bool exact;        /* every message or, with the packet engine, every packet */
+    int steps;         /* to run, counted on the slowest job that shares links */
+    bool until_steady; /* and fewer, if their mean is steady by then */
+    bool timeline;     /* record the first step */
+    bool even_faults;  /* spread the capacity that faults take evenly */
+                       /* Each turns off a short cut. Unpruned, a step may differ by under 1%. */
     bool unpruned, unfolded;
 } rspn_step_options;
 

@@ -293,7 +293,7 @@ TEST(jobs_contend_only_where_they_meet)
     const rspn_result *apart = side_by_side(cluster, "node[0,2]", "node[4,6]");
     const rspn_result *beside = side_by_side(cluster, "node[0,2]", "node[1,3]");
     assert_near(number(apart, "jobs[0].steps"), 1, 0);
-    assert_near(number(beside, "jobs[1].steps"), 16, 0);
+    assert_near(number(beside, "jobs[1].steps"), 2, 0); /* they keep in lockstep */
     assert_between(number(beside, "jobs[0].step_s") / number(apart, "jobs[0].step_s"), 1.5, 2);
     assert_contains(words(beside, "jobs[0].bottleneck"), "spine");
 }
@@ -306,3 +306,42 @@ RUN(CASE(pipeline_sends_show_in_the_link_loads), CASE(a_slow_part_is_felt_and_na
     CASE(scattered_faults_are_evened_out_within_a_hundredth),
     CASE(keeping_local_transfers_apart_changes_a_step_by_under_a_hundredth),
     CASE(merged_hops_change_a_step_by_under_a_hundredth), CASE(jobs_contend_only_where_they_meet))
+
+static const rspn_result *stepped(const rspn_cluster *cluster, const rspn_job *const *jobs,
+                                  int steps)
+{
+    rspn_simulate_options options = RSPN_SIMULATE_OPTIONS_INIT;
+    options.steps = steps;
+    options.no_advice = true;
+    options.seed = 0;
+    options.engine = "flows";
+    rspn_result *result = NULL;
+    rspn_error err;
+    assert_done(rspn_simulate(cluster, jobs, 2, &options, &result, &err) == RSPN_OK, err);
+    return kept(result);
+}
+
+TEST(steps_stop_early_only_within_a_hundredth_of_their_mean)
+{
+    dice source = {3};
+    int early = 0;
+    for (int round = 0; round < 30; round++) {
+        const rspn_cluster *cluster = cluster_of(
+            text("{nodes: {type: dgx-h100, count: 8, nic_speed: %dGb/s}, fabric: {kind: fat-tree, "
+                 "routing: %s, leaf: {down: 16, up: 8}}}",
+                 25 << roll(&source, 0, 4), round % 2 ? "ecmp" : "adaptive"));
+        const rspn_job *jobs[2];
+        for (int i = 0; i < 2; i++)
+            jobs[i] = job_of(text(MODEL "parallel: {dp: 32}\nbatch: {global: %d}\nnodes: node[%s]",
+                                  32 * roll(&source, 1, 6), i == 0 ? "0,2,4,6" : "1,3,5,7"));
+        const rspn_result *steady = stepped(cluster, jobs, 0);
+        const rspn_result *whole = stepped(cluster, jobs, 16);
+        for (int i = 0; i < 2; i++) {
+            assert_between(number(whole, text("jobs[%d].steps", i)), 16, INFINITY);
+            assert_near(number(steady, text("jobs[%d].step_s", i)),
+                        number(whole, text("jobs[%d].step_s", i)), 0.01);
+        }
+        early += number(steady, "jobs[0].steps") < number(whole, "jobs[0].steps");
+    }
+    assert_between(early, 5, 25);
+}
