@@ -177,19 +177,22 @@ void rspn_remember(const rspn_arena *arena, uint64_t key, const double *numbers,
     size_t bytes = (size_t)count * sizeof *numbers;
     memo *spare = malloc(sizeof *spare + bytes);
     if (spare == NULL)
-        return;
+        rspn_unwind(arena, RSPN_E_MEMORY);
     *spare = (memo){key, count};
     memcpy(spare->numbers, numbers, bytes);
     pthread_mutex_lock(&cache->lock);
     if (cache->memos == NULL)
         cache->memos = (memo **)calloc(MEMO_SLOTS, sizeof(memo *));
-    if (cache->memos != NULL) {
+    bool kept = cache->memos != NULL;
+    if (kept) {
         memo *former = cache->memos[key % MEMO_SLOTS];
         cache->memos[key % MEMO_SLOTS] = spare;
         spare = former;
     }
     pthread_mutex_unlock(&cache->lock);
     free(spare);
+    if (!kept)
+        rspn_unwind(arena, RSPN_E_MEMORY);
 }
 
 static bool set_conduct(rspn_arena *arena, void *context, rspn_error *err)

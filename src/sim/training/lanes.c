@@ -8,8 +8,6 @@
 /* Smaller jobs are quick without these short cuts. */
 enum { FEWEST_WIDENED_GPUS = 512, FEWEST_SAMPLED_GPUS = 256 };
 
-const char *const rspn_cause_names[] = {"tp", "cp", "ep", "pp", "dp", "checkpoint"};
-
 /* A send has too few channels to take much from compute. */
 rspn_process_group rspn_group_for(const char *name, rspn_cause cause, rspn_ranks ranks)
 {
@@ -142,27 +140,6 @@ static void connect_along(const lane_builder *work, int stage, int port, rspn_po
     }
 }
 
-rspn_port_axis rspn_axis_of_port(const rspn_job_spec *job, int port)
-{
-    rspn_copies common = rspn_copies_of(job, RSPN_COMMON);
-    rspn_copies routed = rspn_copies_of(job, RSPN_ROUTED);
-    const rspn_port_axis axes[RSPN_TIED_PORT] = {
-        [RSPN_TENSOR_PORT] = {"tensor parallel", RSPN_BY_TP, 1, job->tp},
-        [RSPN_CONTEXT_PORT] = {"context parallel", RSPN_BY_CP, job->tp, job->cp},
-        [RSPN_EXPERT_PORT] = {"expert dispatch", RSPN_BY_EP, rspn_expert_tp(job), job->ep},
-        [RSPN_EXPERT_TENSOR_PORT] = {"experts' tensor parallel", RSPN_BY_TP, 1,
-                                     rspn_expert_tp(job)},
-        [RSPN_SHARD_PORT] = {"shards", RSPN_BY_DP, common.stride, common.shards},
-        [RSPN_SHARD_PORT +
-            RSPN_ROUTED] = {"experts' shards", RSPN_BY_DP, routed.stride, routed.shards},
-        [RSPN_REPLICA_PORT] = {"replicas", RSPN_BY_DP, common.stride * common.shards,
-                               common.replicas},
-        [RSPN_REPLICA_PORT + RSPN_ROUTED] = {"experts' replicas", RSPN_BY_DP,
-                                             routed.stride * routed.shards, routed.replicas},
-    };
-    return axes[port];
-}
-
 static void connect_within(const lane_builder *work, int stage)
 {
     for (int port = 0; port < work->stages.ports; port++)
@@ -245,6 +222,13 @@ static bool build_step(lane_builder *work, rspn_error *err)
     return true;
 }
 
+/* Folding is exact on a healthy adaptive fabric, and so leads to the same samples of packets. */
+static bool folds_and_congests(const rspn_cluster_spec *spec)
+{
+    return spec->fabric.routing == RSPN_ADAPTIVE && spec->faults.count == 0 &&
+           spec->fabric.oversubscription[0] * spec->fabric.oversubscription[1] > 1;
+}
+
 bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_placed_job *job,
                       rspn_lane_width widest, rspn_lanes *out, rspn_error *err)
 {
@@ -266,7 +250,8 @@ bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_pla
     }
     work.sample = NULL;
     work.width = spec->tp;
-    if (widest >= RSPN_EXPERT_LANES && rspn_job_gpus(spec) >= FEWEST_WIDENED_GPUS && spec->ep > 1)
+    if (widest >= RSPN_EXPERT_LANES && rspn_job_gpus(spec) >= FEWEST_WIDENED_GPUS && spec->ep > 1 &&
+        !folds_and_congests(graph->spec))
         work.width = rspn_common_multiple(spec->tp, spec->ep * rspn_expert_tp(spec));
     return build_step(&work, err);
 }

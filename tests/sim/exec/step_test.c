@@ -298,15 +298,6 @@ TEST(jobs_contend_only_where_they_meet)
     assert_contains(words(beside, "jobs[0].bottleneck"), "spine");
 }
 
-RUN(CASE(pipeline_sends_show_in_the_link_loads), CASE(a_slow_part_is_felt_and_named),
-    CASE(random_steps_add_up_and_the_short_cuts_change_nothing),
-    CASE(a_regular_job_folds_to_a_lane_a_stage),
-    CASE(folding_changes_nothing_where_contention_is_chaotic),
-    CASE(clustered_faults_are_evened_out_only_when_asked),
-    CASE(scattered_faults_are_evened_out_within_a_hundredth),
-    CASE(keeping_local_transfers_apart_changes_a_step_by_under_a_hundredth),
-    CASE(merged_hops_change_a_step_by_under_a_hundredth), CASE(jobs_contend_only_where_they_meet))
-
 static const rspn_result *stepped(const rspn_cluster *cluster, const rspn_job *const *jobs,
                                   int steps)
 {
@@ -337,11 +328,21 @@ TEST(steps_stop_early_only_within_a_hundredth_of_their_mean)
         const rspn_result *steady = stepped(cluster, jobs, 0);
         const rspn_result *whole = stepped(cluster, jobs, 16);
         for (int i = 0; i < 2; i++) {
-            assert_between(number(whole, text("jobs[%d].steps", i)), 16, INFINITY);
-            assert_near(number(steady, text("jobs[%d].step_s", i)),
-                        number(whole, text("jobs[%d].step_s", i)), 0.01);
+            assert_between(number(whole, "jobs[%d].steps", i), 16, INFINITY);
+            assert_near(number(steady, "jobs[%d].step_s", i), number(whole, "jobs[%d].step_s", i),
+                        0.01);
         }
         early += number(steady, "jobs[0].steps") < number(whole, "jobs[0].steps");
     }
     assert_between(early, 5, 25);
 }
+
+RUN(CASE(pipeline_sends_show_in_the_link_loads), CASE(a_slow_part_is_felt_and_named),
+    CASE(random_steps_add_up_and_the_short_cuts_change_nothing),
+    CASE(a_regular_job_folds_to_a_lane_a_stage),
+    CASE(folding_changes_nothing_where_contention_is_chaotic),
+    CASE(clustered_faults_are_evened_out_only_when_asked),
+    CASE(scattered_faults_are_evened_out_within_a_hundredth),
+    CASE(keeping_local_transfers_apart_changes_a_step_by_under_a_hundredth),
+    CASE(merged_hops_change_a_step_by_under_a_hundredth), CASE(jobs_contend_only_where_they_meet),
+    CASE(steps_stop_early_only_within_a_hundredth_of_their_mean))

@@ -123,7 +123,7 @@ TEST(lanes_as_wide_as_their_experts_give_the_step_within_a_hundredth)
         const rspn_cluster *cluster = cluster_of(text(
             "{nodes: {type: dgx-h100, count: 128}, fabric: {kind: %s, routing: %s, "
             "oversubscription: %d}, faults: [%s]}",
-            round % 2 ? "fat-tree" : "rail-optimized", round % 4 ? "ecmp" : "adaptive",
+            round % 2 ? "fat-tree" : "rail-optimized", round % 3 ? "ecmp" : "adaptive",
             1 + 2 * roll(&source, 0, 1),
             round % 3 ? ""
                       : "{gpu: 'node3:gpu1', slowdown: 1.2}, {nic: 'node9:nic0', speed: 50Gb/s}"));
@@ -131,3 +131,7 @@ TEST(lanes_as_wide_as_their_experts_give_the_step_within_a_hundredth)
         assert_true(assert_same_step(arena, cluster->graph, &job, RSPN_EXPERT_LANES));
     }
 }
+
+RUN(CASE(a_sample_of_the_nodes_gives_the_step_within_a_hundredth),
+    CASE(hops_between_the_same_leaves_are_routed_as_one),
+    CASE(lanes_as_wide_as_their_experts_give_the_step_within_a_hundredth))
