@@ -11,7 +11,7 @@ typedef struct {
     bool exact;
     rspn_channel channel;
     rspn_outline outline;
-    int copies;                  /* the channel in hand stands for so many */
+    int copies, period;          /* the channel in hand stands for so many, this far apart */
     int groups;                  /* and its group for so many */
     RSPN_VEC(rspn_depth) depths; /* by hop of the channel */
     rspn_error *err;
@@ -107,10 +107,19 @@ static bool route_hop(const plan_builder *work, const rspn_hop *hop, int channel
         connection.gpus[side] = group->members[hop->members[side]].gpu;
         connection.nics[side] = local ? RSPN_NONE : group->ports.items[hop->ports[side]].nic;
     }
-    bool routed = rspn_route(work->router, connection, hop->share, &depth->wire_s, work->err);
+    /* Each channel has its own queue pairs, which matters only if they may take other paths. */
+    bool spread =
+        work->router->options.routing == RSPN_ADAPTIVE && work->router->resources.paths == NULL;
+    int connections = local || spread ? 1 : work->copies;
+    for (int i = 0; i < connections; i++, connection.queue_pair += work->period) {
+        double wire_s = 0;
+        if (!rspn_route(work->router, connection, hop->share / connections, &wire_s, work->err))
+            return false;
+        depth->wire_s = rspn_larger(depth->wire_s, wire_s);
+    }
     note_round_trip(work, hop->share / work->copies, depth->wire_s);
     depth->wire_s *= hop->steps;
-    return routed;
+    return true;
 }
 
 static void keep_exact_hop(const plan_builder *work, const rspn_hop *hop, rspn_depth depth,
@@ -148,10 +157,9 @@ static rspn_depth channel_depth(plan_builder *work)
     return longest;
 }
 
-static bool route_channel(plan_builder *work, int index, int copies)
+static bool route_channel(plan_builder *work, int index)
 {
     rspn_plan *plan = work->plan;
-    work->copies = copies;
     work->channel.hops.count = 0;
     plan->pattern->add_hops(&work->channel, index);
     RSPN_RESERVE(work->channel.arena, work->depths, work->channel.hops.count);
@@ -164,7 +172,7 @@ static bool route_channel(plan_builder *work, int index, int copies)
     for (int i = 0; i < work->channel.hops.count; i++) {
         rspn_hop *hop = &work->channel.hops.items[i];
         double hops = work->router->resources.copies = (1.0 + hop->alike) * work->groups;
-        hop->share *= copies;
+        hop->share *= work->copies;
         if (!route_hop(work, hop, index, &work->depths.items[i]))
             return false;
         plan->sent_fraction +=
@@ -193,6 +201,20 @@ static bool route_between_islands(const plan_builder *work)
     return true;
 }
 
+/* Channels this far apart load the same links. Those of a ring or of PAT differ only in their
+ * rails, and within one NVSwitch not even in that. */
+static int period_of_channels(const plan_builder *work)
+{
+    const rspn_group *group = work->channel.group;
+    const rspn_pattern *pattern = work->plan->pattern;
+    if (work->exact || (pattern->algorithm != RSPN_RING && pattern->algorithm != RSPN_PAT) ||
+        group->rails % work->outline.streams != 0)
+        return work->outline.channels;
+    bool switched =
+        group->islands.count == 1 && work->plan->info.nvlink && !work->plan->info.node->gpu.mesh;
+    return switched && work->outline.pacing == RSPN_IN_ROUNDS ? 1 : group->rails;
+}
+
 static bool route_stream(plan_builder *work, int stream)
 {
     const rspn_group *group = work->channel.group;
@@ -202,14 +224,8 @@ static bool route_stream(plan_builder *work, int stream)
         if (!work->exact)
             return route_between_islands(work);
     }
-    /* With one GPU and one NIC in each island, the channels of a ring or of PAT are alike. */
-    rspn_algorithm algorithm = work->plan->pattern->algorithm;
-    if (work->channel.coarse && (algorithm == RSPN_RING || algorithm == RSPN_PAT) &&
-        work->outline.streams == 1 && group->size == group->islands.count &&
-        group->ports.count == group->size)
-        return route_channel(work, 0, work->outline.channels);
-    for (int index = stream; index < work->outline.channels; index += work->outline.streams)
-        if (!route_channel(work, index, 1))
+    for (int index = stream; index < work->period; index += work->outline.streams)
+        if (!route_channel(work, index))
             return false;
     return true;
 }
@@ -227,6 +243,8 @@ static bool plan_group(plan_builder *work, const int *gpus, int size)
     work->outline = plan->pattern->outline(group, plan->pattern->op);
     if (work->outline.hop_fraction > plan->outline.hop_fraction)
         plan->outline = work->outline;
+    work->period = period_of_channels(work);
+    work->copies = work->outline.channels / work->period;
     for (int stream = 0; stream < work->outline.streams; stream++) {
         if (!route_stream(work, stream))
             return false;
