@@ -24,7 +24,7 @@ class Cost:
         return f"{self.cpu_s:8.3f} s {self.peak_bytes / 2**20:6.0f} MiB"
 
 
-def run(command: list[str], scalar: bool = False) -> Cost:
+def run(command: list[str], scalar: bool = False, findings: bool = False) -> Cost:
     """GNU time stands between, since a child of ours would count our memory as its own."""
     with tempfile.TemporaryDirectory() as folder:
         peak, output, messages = (Path(folder, name) for name in ("peak", "output", "messages"))
@@ -36,9 +36,10 @@ def run(command: list[str], scalar: bool = False) -> Cost:
             _, status, usage = os.wait4(child.pid, 0)
             wall_s = time.perf_counter() - start_s
         child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0:
+        if child.returncode not in (0, int(findings)):
             sys.exit(f"{' '.join(command[:4])} failed:\n{messages.read_text()}")
-        return Cost(usage.ru_utime + usage.ru_stime, wall_s, 1024 * int(peak.read_text()),
+        peak_kib = int(peak.read_text().split()[-1])
+        return Cost(usage.ru_utime + usage.ru_stime, wall_s, 1024 * peak_kib,
                     output.read_text(), messages.read_text())
 
 
