@@ -5,6 +5,7 @@
 #include "analysis/compare/compare.h"
 #include "analysis/simulate/describe.h"
 #include "base/io/emit.h"
+#include "base/util/threads.h"
 #include "base/util/words.h"
 #include "model/cluster/cluster.h"
 #include "model/job/model.h"
@@ -81,23 +82,31 @@ static const char *dependent_key(const char *key)
     return NULL;
 }
 
-/* *tokens_per_s is NaN if the change leaves no valid cluster, or none that the job runs on. */
-static bool tokens_per_s_with(rspn_arena *arena, const rspn_scenario *base,
-                              const key_difference *change, const rspn_job_spec *job,
-                              double *tokens_per_s, rspn_error *err)
+typedef struct {
+    const rspn_scenario *base;
+    const rspn_job_spec *job;
+    const key_difference *changes;
+    double *tokens_per_s; /* by change; NaN if it leaves no cluster that the job runs on */
+} lone_changes;
+
+static bool time_change(rspn_arena *arena, int index, void *context, rspn_error *err)
 {
+    const lone_changes *work = context;
+    const rspn_scenario *base = work->base;
+    const key_difference *change = &work->changes[index];
     const rspn_value *null = rspn_value_new(arena, RSPN_NULL);
     const char *dependent = dependent_key(change->key);
     rspn_value *document = rspn_cluster_spec_write(arena, base->graph->spec);
     const rspn_graph *graph = NULL;
     rspn_scenario varied;
     rspn_evaluation evaluation;
-    bool valid = rspn_override_key(arena, document, change->key + strlen("cluster"),
-                                   change->b != NULL ? change->b : null, err) &&
-                 (dependent == NULL || rspn_override_key(arena, document, dependent, null, err)) &&
-                 rspn_graph_of_document(arena, base->graph->spec->catalog, document, &graph, err) &&
-                 rspn_scenario_run(arena, graph, &job, 1, base->options, &varied, &evaluation, err);
-    *tokens_per_s = valid ? evaluation.jobs->net_tokens_per_s : NAN;
+    bool valid =
+        rspn_override_key(arena, document, change->key + strlen("cluster"),
+                          change->b != NULL ? change->b : null, err) &&
+        (dependent == NULL || rspn_override_key(arena, document, dependent, null, err)) &&
+        rspn_graph_of_document(arena, base->graph->spec->catalog, document, &graph, err) &&
+        rspn_scenario_run(arena, graph, &work->job, 1, base->options, &varied, &evaluation, err);
+    work->tokens_per_s[index] = valid ? evaluation.jobs->net_tokens_per_s : NAN;
     return valid || err->status == RSPN_E_INPUT;
 }
 
@@ -111,12 +120,13 @@ bool rspn_compare_clusters(const rspn_answer *answer, rspn_value *map, const rsp
     find_differences(scratch, "cluster", rspn_cluster_spec_write(scratch, a->graph->spec),
                      rspn_cluster_spec_write(scratch, b->graph->spec), &found);
     rspn_value *list = rspn_add(answer->arena, map, "changes", RSPN_LIST);
+    lone_changes work = {a, job, found.items, RSPN_NEW(scratch, double, found.count)};
+    rspn_tasks tasks = {time_change, &work, found.count, "differences",
+                        rspn_graph_count(a->graph, RSPN_GPU)};
+    if (!rspn_tasks_run(scratch, &tasks, err))
+        return false;
     for (int i = 0; i < found.count; i++) {
-        rspn_arena *run = rspn_arena_child(scratch);
-        double tokens_per_s = NAN;
-        if (!tokens_per_s_with(run, a, &found.items[i], job, &tokens_per_s, err))
-            return false;
-        rspn_arena_free(run);
+        double tokens_per_s = work.tokens_per_s[i];
         rspn_value *item = describe(answer, list, &found.items[i]);
         double own_per_s = sides[RSPN_A].figures->net_tokens_per_s;
         if (!isnan(tokens_per_s) && own_per_s > 0)

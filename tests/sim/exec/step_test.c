@@ -337,7 +337,35 @@ TEST(steps_stop_early_only_within_a_hundredth_of_their_mean)
     assert_between(early, 5, 25);
 }
 
-RUN(CASE(pipeline_sends_show_in_the_link_loads), CASE(a_slow_part_is_felt_and_named),
+TEST(light_congestion_under_credits_needs_no_packets)
+{
+    dice source = {4};
+    for (int round = 0; round < 3; round++) {
+        const rspn_cluster *cluster =
+            cluster_of(text("{nodes: {type: dgx-h100, count: 4}, fabric: {kind: fat-tree, leaf: "
+                            "{down: 8, up: %d}}}",
+                            2 << round % 2));
+        const rspn_job *job =
+            job_of(text(MODEL "parallel: {tp: 8, pp: %d, dp: %d}\nbatch: {global: %d}",
+                        1 + round / 2, 4 >> round / 2, 64 * roll(&source, 3, 5)));
+        const rspn_result *results[2];
+        for (int packets = 0; packets < 2; packets++) {
+            rspn_simulate_options options = RSPN_SIMULATE_OPTIONS_INIT;
+            options.no_advice = true;
+            options.engine = packets ? "packets" : "auto";
+            rspn_result *result = NULL;
+            rspn_error err;
+            assert_done(rspn_simulate(cluster, &job, 1, &options, &result, &err) == RSPN_OK, err);
+            results[packets] = kept(result);
+        }
+        assert_between(number(results[0], "jobs[0].network.share"), 0.01, 0.05);
+        assert_near(number(results[0], "jobs[0].step_s"), number(results[1], "jobs[0].step_s"),
+                    0.01);
+    }
+}
+
+RUN(CASE(light_congestion_under_credits_needs_no_packets),
+    CASE(pipeline_sends_show_in_the_link_loads), CASE(a_slow_part_is_felt_and_named),
     CASE(random_steps_add_up_and_the_short_cuts_change_nothing),
     CASE(a_regular_job_folds_to_a_lane_a_stage),
     CASE(folding_changes_nothing_where_contention_is_chaotic),
