@@ -8,6 +8,7 @@
 #include "model/cluster/assume.h"
 #include "model/job/model.h"
 #include "sim/collective/comm_info.h"
+#include "sim/training/sample.h"
 
 /* A step's collectives are nearly all in the largest band of sizes. */
 void rspn_describe_collective_error(const rspn_answer *answer, const rspn_graph *graph,
@@ -181,7 +182,10 @@ rspn_validation rspn_validation_of(rspn_arena *arena, const rspn_scenario *scena
     if (job->mode != RSPN_TRAINING)
         return (rspn_validation){0};
     rspn_ranks ranks = {scenario->jobs[0].gpus, 1, rspn_job_gpus(job)};
-    rspn_comm_info info = rspn_comm_info_of(arena, scenario->graph, ranks);
+    rspn_ranks typical = ranks;
+    if (rspn_is_uniform(scenario->graph)) /* two nodes then show all that any would */
+        typical.group_size = rspn_min(ranks.group_size, 2 * scenario->graph->nodes->group->gpus);
+    rspn_comm_info info = rspn_comm_info_of(arena, scenario->graph, typical);
     bool experts = job->model.experts > 0;
     bool sockets = info.islands > 1 && strncmp(cluster->fabric.network.name, "tcp", 3) == 0;
     rspn_validation validation = {

@@ -36,9 +36,10 @@ rspn_comm_info rspn_comm_info_of(rspn_arena *arena, const rspn_graph *graph, rsp
                            .gpudirect = true};
     rspn_arena *scratch = rspn_arena_child(arena);
     int rails = RSPN_MOST_NICS;
+    rspn_group group = {0};
     for (int i = 0; i < ranks.group_count; i++) {
-        rspn_group group = rspn_group_make(
-            scratch, graph, ranks.gpus + (ptrdiff_t)i * ranks.group_size, ranks.group_size);
+        rspn_group_make(scratch, graph, ranks.gpus + (ptrdiff_t)i * ranks.group_size,
+                        ranks.group_size, &group);
         add_group(&info, &group);
         rails = rspn_min(rails, group.rails);
     }

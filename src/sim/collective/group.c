@@ -66,23 +66,29 @@ static void order_members(rspn_arena *arena, const rspn_group *group, const int 
         rspn_sort(group->members, group->size, sizeof *group->members, by_island_then_gpu);
 }
 
-rspn_group rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int *gpus, int count)
+void rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int *gpus, int count,
+                     rspn_group *group)
 {
-    rspn_group group = {
-        .graph = graph, .size = count, .spans_sites = rspn_spans_sites(graph, gpus, count)};
-    rspn_member *members = group.members = RSPN_NEW(arena, rspn_member, count);
-    group.by_rank = RSPN_NEW(arena, int, count);
-    order_members(arena, &group, gpus);
-    RSPN_RESERVE(arena, group.islands, members[count - 1].island + 1);
-    RSPN_RESERVE(arena, group.ports, count);
+    if (count > group->size) {
+        group->members = RSPN_NEW(arena, rspn_member, count);
+        group->by_rank = RSPN_NEW(arena, int, count);
+    }
+    group->graph = graph;
+    group->size = count;
+    group->spans_sites = rspn_spans_sites(graph, gpus, count);
+    group->sampled = false;
+    group->islands.count = group->ports.count = 0;
+    order_members(arena, group, gpus);
+    const rspn_member *members = group->members;
+    RSPN_RESERVE(arena, group->islands, members[count - 1].island + 1);
+    RSPN_RESERVE(arena, group->ports, count);
     for (int member = 0, first = 0; member < count; member++) {
-        group.by_rank[members[member].rank] = member;
+        group->by_rank[members[member].rank] = member;
         if (member + 1 == count || members[member + 1].island != members[member].island) {
-            add_island(arena, &group, (rspn_range){first, member + 1 - first});
+            add_island(arena, group, (rspn_range){first, member + 1 - first});
             first = member + 1;
         }
     }
-    return group;
 }
 
 static uint64_t island_key(const rspn_group *group, const rspn_island *island,

@@ -33,8 +33,10 @@ typedef struct {
     const struct rspn_token_traffic *traffic; /* only for a dispatch */
 } rspn_group;
 
-/* gpus are in rank order, and distinct. */
-rspn_group rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int *gpus, int count);
+/* gpus are in rank order, and distinct. `group` is zeroed, or an earlier one from the same arena,
+ * whose room is used again. */
+void rspn_group_make(rspn_arena *arena, const rspn_graph *graph, const int *gpus, int count,
+                     rspn_group *group);
 
 /* Lets an island that is not in the sample stand for the next ones on the same leaves. */
 void rspn_group_sample(rspn_group *group, const bool *sampled_nodes);

@@ -9,6 +9,7 @@ typedef struct {
     rspn_router *router;
     rspn_plan *plan;
     bool exact;
+    rspn_group group;
     rspn_channel channel;
     rspn_outline outline;
     int copies, period;          /* the channel in hand stands for so many, this far apart */
@@ -234,8 +235,8 @@ static bool plan_group(plan_builder *work, const int *gpus, int size)
 {
     rspn_router *router = work->router;
     rspn_plan *plan = work->plan;
-    rspn_group *group = RSPN_NEW(work->channel.arena, rspn_group, 1);
-    *group = rspn_group_make(work->channel.arena, router->graph, gpus, size);
+    rspn_group *group = &work->group;
+    rspn_group_make(work->channel.arena, router->graph, gpus, size, group);
     group->traffic = plan->info.traffic;
     if (plan->info.sample != NULL)
         rspn_group_sample(group, plan->info.sample->nodes);
