@@ -25,4 +25,26 @@ typedef struct {
 rspn_pruned rspn_prune(rspn_arena *arena, const rspn_doubles *capacities, rspn_prunable *inputs,
                        int count);
 
+/* The same in steps, for streams that may all run at once, with no record for each. Every stream is
+ * counted, then every one is weighed, and then each is filtered. */
+typedef struct rspn_pruner rspn_pruner;
+
+/* The resources that are left belong to `arena`, and the pruner to `scratch`. */
+rspn_pruner *rspn_pruner_new(rspn_arena *arena, rspn_arena *scratch,
+                             const rspn_doubles *capacities);
+
+void rspn_pruner_count(rspn_pruner *pruner, rspn_shape shape);
+
+/* Returns the most uses that can be left. */
+size_t rspn_pruner_end_count(rspn_pruner *pruner);
+
+/* Returns the stream's cap. */
+double rspn_pruner_weigh(rspn_pruner *pruner, rspn_shape shape);
+
+/* Writes the uses that can matter, and returns how many. `uses` has room for one more. */
+int rspn_pruner_filter(rspn_pruner *pruner, rspn_shape shape, rspn_use *uses);
+
+/* The resources that the filtered shapes use. */
+rspn_pruned rspn_pruner_kept(const rspn_pruner *pruner);
+
 #endif
