@@ -7,11 +7,13 @@
 #include "base/util/numeric.h"
 #include "sim/flow/heap.h"
 #include "sim/flow/share.h"
+#include "sim/flow/tolerance.h"
+#include "sim/flow/tournament.h"
 
-/* Times this close, relatively, are one instant that rounding has split. */
-#define INSTANT 1e-14
+enum { EVENTS_PER_REPORT = 256 };
 
-enum { EVENTS_PER_REPORT = 256, UPDATES_PER_EVENT = 10 };
+/* So many streams that end together are removed together, and their waits for memory overlap. */
+enum { MOST_FINISHED = 16 };
 
 typedef struct {
     double served, rate, since_s; /* `served` as of since_s, and its rate from then */
@@ -38,8 +40,10 @@ struct rspn_engine {
     rspn_ints positions;              /* by stream: in its clock's heap, or in `free` */
     rspn_min_heap free;               /* streams at their caps, by when they end */
     RSPN_VEC(virtual_clock) clocks;   /* by bottleneck */
-    rspn_indexed_heap due;            /* clocks, by when their first stream ends */
+    rspn_tournament due;              /* clocks, by when their first stream ends */
     rspn_min_heap timers;             /* tags */
+    rspn_event finished[MOST_FINISHED];
+    int finished_count, told; /* the caller has had the first `told` */
 };
 
 rspn_engine *rspn_engine_new(rspn_arena *arena, const rspn_doubles *capacities)
@@ -47,7 +51,15 @@ rspn_engine *rspn_engine_new(rspn_arena *arena, const rspn_doubles *capacities)
     rspn_engine *engine = RSPN_NEW(arena, rspn_engine, 1);
     engine->arena = arena;
     engine->share = rspn_share_new(arena, capacities);
+    rspn_tournament_grow(arena, &engine->due);
     return engine;
+}
+
+void rspn_engine_expect(rspn_engine *engine, int streams, const int *crowds)
+{
+    RSPN_RESERVE(engine->arena, engine->streams, streams);
+    RSPN_RESERVE(engine->arena, engine->positions, streams);
+    rspn_share_expect(engine->share, streams, crowds);
 }
 
 double rspn_engine_now_s(const rspn_engine *engine)
@@ -78,7 +90,7 @@ void rspn_engine_start(rspn_engine *engine, const rspn_stream *stream, int64_t t
                               .since_s = engine->now_s,
                               .latency_s = stream->latency_s,
                               .holder = RSPN_NONE,
-                              .clock = RSPN_NONE};
+                              .clock = RSPN_UNHELD};
     if (id == engine->streams.count) {
         RSPN_PUSH(engine->arena, engine->streams, started);
         RSPN_PUSH(engine->arena, engine->positions, RSPN_NONE);
@@ -101,7 +113,7 @@ static void take_out(rspn_engine *engine, int id)
         return;
     double passed_s = engine->now_s - stream->since_s;
     stream->since_s = engine->now_s;
-    if (stream->clock == RSPN_NONE) {
+    if (stream->clock == RSPN_UNHELD) {
         stream->left -= stream->rate * passed_s;
         stream->held_lead_s -= passed_s;
         rspn_min_heap_remove(&engine->free, positions, id);
@@ -118,7 +130,7 @@ static void put_back(rspn_engine *engine, const rspn_incidence *graph, int id)
     running_stream *stream = &engine->streams.items[id];
     stream->clock = graph->streams.items[id].bottleneck;
     stream->left = rspn_larger(stream->left, 0);
-    if (stream->clock == RSPN_NONE) {
+    if (stream->clock == RSPN_UNHELD) {
         stream->rate = graph->streams.items[id].cap;
         rspn_min_heap_set(engine->arena, &engine->free, engine->positions.items, id,
                           engine->now_s + stream->left / stream->rate);
@@ -130,15 +142,12 @@ static void put_back(rspn_engine *engine, const rspn_incidence *graph, int id)
                       shared->served + stream->left);
 }
 
-static void schedule(rspn_engine *engine, int id)
+static inline void schedule(rspn_engine *engine, int id)
 {
     const virtual_clock *each = &engine->clocks.items[id];
-    if (each->streams.count == 0)
-        rspn_heap_remove(&engine->due, id);
-    else
-        rspn_heap_set(engine->arena, &engine->due, id,
-                      each->since_s +
-                          (rspn_min_heap_least(&each->streams) - each->served) / each->rate);
+    rspn_tournament_set(&engine->due, id,
+                        each->since_s +
+                            (rspn_min_heap_least(&each->streams) - each->served) / each->rate);
 }
 
 static void solve(rspn_engine *engine)
@@ -146,6 +155,8 @@ static void solve(rspn_engine *engine)
     rspn_share_changes changes = rspn_share_solve(engine->share);
     while (engine->clocks.count < changes.graph->bottlenecks.count)
         RSPN_PUSH(engine->arena, engine->clocks, (virtual_clock){0});
+    while (engine->due.slots < engine->clocks.count)
+        rspn_tournament_grow(engine->arena, &engine->due);
     for (int i = 0; i < changes.streams.count; i++)
         take_out(engine, changes.streams.items[i]);
     for (int i = 0; i < changes.bottlenecks.count; i++) {
@@ -161,28 +172,43 @@ static void solve(rspn_engine *engine)
     engine->stale = false;
 }
 
-static rspn_event finish_first(rspn_engine *engine)
+/* Removes the stream that ends first, and those that tie with it in its heap. */
+static void finish_first(rspn_engine *engine)
 {
-    const rspn_min_heap *heap = &engine->free;
-    if (rspn_heap_least(&engine->due) < rspn_min_heap_least(heap))
-        heap = &engine->clocks.items[engine->due.heap.items[0].id].streams;
-    int id = (int)heap->items[0].id;
-    const running_stream *stream = &engine->streams.items[id];
-    take_out(engine, id);
-    if (stream->clock != RSPN_NONE)
-        schedule(engine, stream->clock);
-    rspn_share_remove(engine->share, id);
+    bool held = rspn_tournament_least(&engine->due) < rspn_min_heap_least(&engine->free);
+    int clock = held ? rspn_tournament_winner(&engine->due) : RSPN_UNHELD;
+    rspn_min_heap *heap = held ? &engine->clocks.items[clock].streams : &engine->free;
+    int ids[MOST_FINISHED];
+    int count = 0;
+    for (double key = heap->items[0].key; count < MOST_FINISHED && rspn_min_heap_least(heap) == key;
+         count++) {
+        ids[count] = (int)heap->items[0].id;
+        rspn_min_heap_remove(heap, engine->positions.items, ids[count]);
+    }
+    for (int i = 0; i < count; i++) {
+        const running_stream *stream = &engine->streams.items[ids[i]];
+        double passed_s = engine->now_s - stream->since_s;
+        double held_lead_s = stream->held_lead_s + (held ? passed_s : -passed_s);
+        engine->finished[i] = (rspn_event){stream->tag, engine->now_s + stream->latency_s,
+                                           held_lead_s > 0 ? stream->holder : RSPN_NONE};
+    }
+    if (held)
+        schedule(engine, clock);
+    rspn_share_remove(engine->share, ids, count);
+    engine->told = 0;
+    engine->finished_count = count;
     engine->stale = true;
-    return (rspn_event){stream->tag, engine->now_s + stream->latency_s,
-                        stream->held_lead_s > 0 ? stream->holder : RSPN_NONE};
 }
 
 double rspn_engine_due_s(rspn_engine *engine)
 {
+    if (engine->told < engine->finished_count)
+        return engine->now_s;
     double timer_s = rspn_min_heap_least(&engine->timers);
     if (engine->stale && timer_s > engine->now_s)
         solve(engine);
-    return fmin(timer_s, fmin(rspn_min_heap_least(&engine->free), rspn_heap_least(&engine->due)));
+    return fmin(timer_s,
+                fmin(rspn_min_heap_least(&engine->free), rspn_tournament_least(&engine->due)));
 }
 
 bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
@@ -190,14 +216,18 @@ bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
     if (++engine->events % EVENTS_PER_REPORT == 0)
         rspn_watch(engine->arena, "events", engine->events, 0);
     for (;;) {
-        double instant_s = engine->now_s * (1 + INSTANT);
+        if (engine->told < engine->finished_count) {
+            *event = engine->finished[engine->told++];
+            return true;
+        }
+        double instant_s = engine->now_s * (1 + RSPN_INSTANT);
         double finish_s =
-            rspn_lesser(rspn_min_heap_least(&engine->free), rspn_heap_least(&engine->due));
+            rspn_lesser(rspn_min_heap_least(&engine->free), rspn_tournament_least(&engine->due));
         double timer_s = rspn_min_heap_least(&engine->timers);
         engine->woke = finish_s > instant_s;
         if (finish_s <= instant_s) {
-            *event = finish_first(engine);
-            return true;
+            finish_first(engine);
+            continue;
         }
         if (timer_s <= instant_s) {
             *event = (rspn_event){rspn_min_heap_pop(&engine->timers), engine->now_s, RSPN_NONE};
@@ -214,6 +244,10 @@ bool rspn_engine_next(rspn_engine *engine, rspn_event *event)
 
 int64_t rspn_engine_peek(const rspn_engine *engine, int skipped)
 {
+    int waiting = engine->finished_count - engine->told;
+    if (skipped < waiting)
+        return engine->finished[engine->told + skipped].tag;
+    skipped -= waiting;
     if (engine->woke)
         return rspn_min_heap_peek(&engine->timers, skipped);
     int64_t id = rspn_min_heap_peek(&engine->free, skipped);
@@ -222,5 +256,5 @@ int64_t rspn_engine_peek(const rspn_engine *engine, int skipped)
 
 double rspn_engine_work(const rspn_engine *engine)
 {
-    return UPDATES_PER_EVENT * (double)engine->events + rspn_share_updates(engine->share);
+    return RSPN_UPDATES_PER_EVENT * (double)engine->events + rspn_share_updates(engine->share);
 }

@@ -13,6 +13,9 @@ typedef struct rspn_engine rspn_engine;
 /* NCCL's buffer for a connection has so many slots. */
 enum { RSPN_BUFFER_SLOTS = 8 };
 
+/* What an event counts for in rspn_engine_work. */
+enum { RSPN_UPDATES_PER_EVENT = 10 };
+
 typedef struct {
     rspn_shape shape; /* borrowed until the finish */
     double amount;
@@ -29,6 +32,11 @@ typedef struct {
 
 /* capacities is borrowed, and may gain resources between calls. */
 rspn_engine *rspn_engine_new(rspn_arena *arena, const rspn_doubles *capacities);
+
+/* Saves memory and copying, for a caller who knows that every resource is shared and that no more
+ * will come. `streams` guesses how many run at once, and `crowds`, which is borrowed, how many of
+ * them on each resource. Call it before the first start. */
+void rspn_engine_expect(rspn_engine *engine, int streams, const int *crowds);
 
 double rspn_engine_now_s(const rspn_engine *engine);
 

@@ -3,36 +3,41 @@
  *
  * A stream's cap is never above what it could have alone, so a resource with one user needs no
  * edges. It becomes a *link* when a second comes, and stays one until the last has gone. A ring of
- * a thousand hops is thus solved on the few where it meets other traffic. */
+ * a thousand hops is thus solved on the few where it meets other traffic. Where all resources are
+ * known to be shared, they are links throughout, and shapes serve as edges. */
 #ifndef RSPN_FLOW_INCIDENCE_H
 #define RSPN_FLOW_INCIDENCE_H
 
 #include <limits.h>
 
+#include "base/util/numeric.h"
 #include "sim/flow/shape.h"
 
-/* A stream's use of one link. */
-typedef struct {
-    int link;
-    int position; /* among the link's members */
-    double weight;
-} rspn_flow_edge;
+/* The id of no bottleneck. Its level is infinite, so that rates are found without a branch. */
+enum { RSPN_UNHELD = 0 };
 
+/* A stream's use of one link, or the sum of several streams'. Its `resource` is the link's index.
+ */
+typedef rspn_use rspn_flow_edge;
+
+/* A stream that goes stays among its links' members until they are next looked through, since
+ * finding it there would wait for memory. */
 typedef struct {
     int stream;
-    int edge; /* among the stream's edges */
+    unsigned serial; /* the stream's, while it is present */
     double weight;
 } rspn_link_member;
 
 typedef struct {
-    double load; /* Σ weight × rate */
-
+    double load;          /* Σ weight × rate */
     double fastest_other; /* bounds the rates of the members that it does not hold */
-    double capacity, weight;
+    double alarm; /* a change that leaves more load calls for a visit; infinite while one is due */
+    double capacity;
+    float weight;                       /* roughly, for the order of visits */
+    int users;                          /* members that are present */
     RSPN_VEC(rspn_link_member) members; /* those that it holds come first */
-    int bottleneck;                     /* RSPN_NONE while it holds none */
+    int bottleneck;
     int resource;
-    int waiting; /* it is dirty or queued */
 } rspn_link;
 
 /* The streams that one link limits. They all go at its fair-share rate, its *level*. */
@@ -45,18 +50,21 @@ typedef struct {
     bool listed;    /* it is among the solve's changes */
 
     /* The held streams' edges summed by link, and then a log of those that have come and gone
-     * since. */
+     * since, the latter with their weights negated. */
     RSPN_VEC(rspn_flow_edge) sums;
-    int summed, wasted;
+    rspn_ints summed; /* by sum: of how many streams */
+    int age; /* with sums, the edges logged since they were made; else the changes of level */
 } rspn_bottleneck;
 
 typedef struct {
-    rspn_shape shape;
-    rspn_flow_edge *edges; /* on those of its resources that are links */
     double cap;
+    int bottleneck;
+    unsigned serial; /* how often its id has been freed */
+    int position;    /* among the members of the link that holds it */
     int edge_count;
-    int bottleneck; /* RSPN_NONE at its cap */
-    int held_edge;
+    rspn_flow_edge *edges; /* on those of its resources that are links; NULL if its uses serve */
+    const rspn_use *uses;
+    int use_count;
     bool listed; /* it is among the solve's changes */
 } rspn_stream_state;
 
@@ -69,10 +77,10 @@ typedef struct {
 
 typedef RSPN_VEC(rspn_flow_edge *) rspn_spare_edges;
 
-/* Zeroed but for the arena and the capacities, it is empty. */
 typedef struct {
     rspn_arena *arena;
     const rspn_doubles *capacities;
+    const int *crowds; /* see rspn_share_expect; with it, resource i is link i */
     RSPN_VEC(rspn_resource_state) resources; /* by resource */
     RSPN_VEC(rspn_link) links;
     RSPN_VEC(rspn_stream_state) streams;
@@ -84,8 +92,7 @@ typedef struct {
 
 static inline double rspn_stream_rate(const rspn_incidence *graph, const rspn_stream_state *stream)
 {
-    return stream->bottleneck == RSPN_NONE ? stream->cap
-                                           : graph->bottlenecks.items[stream->bottleneck].level;
+    return rspn_lesser(stream->cap, graph->bottlenecks.items[stream->bottleneck].level);
 }
 
 #endif

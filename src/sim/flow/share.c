@@ -9,17 +9,26 @@
  * filling does, visits most links once. */
 #include "sim/flow/share.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/util/context.h"
 #include "base/util/numeric.h"
 #include "sim/flow/fill.h"
-#include "sim/flow/heap.h"
+#include "sim/flow/tolerance.h"
+#include "sim/flow/tournament.h"
 
-/* Fewer streams have too few links in common to be worth summing. */
-enum { FEWEST_SUMMED = 8 };
+/* Edges are summed for a bottleneck of so many streams, once its level has changed so often. */
+enum { FEWEST_SUMMED = 4, CHANGES_BEFORE_SUMMING = 3 };
+
+/* Sums are made afresh, to shed rounding, when their edges have been replaced so many times over,
+ * or one has fallen by that factor at once. */
+enum { MOST_TURNOVER = 64, MOST_CANCELLING = 1024 };
 
 enum { FEWEST_MEMBERS = 4 };
+
+/* How many streams ahead a loop asks for their edges. */
+enum { AHEAD = 8 };
 
 static void set_state(rspn_resource_state *state, int stream, int index)
 {
@@ -27,12 +36,10 @@ static void set_state(rspn_resource_state *state, int stream, int index)
     state->index = index;
 }
 
+/* The exponent of the least power of two that reaches the count, which is positive. */
 static int size_class(int count)
 {
-    int power = 0;
-    while (1 << power < count)
-        power++;
-    return power;
+    return (int)(CHAR_BIT * sizeof(int)) - 1 - __builtin_clz(2 * (unsigned)count - 1);
 }
 
 static rspn_flow_edge *reserve_edges(rspn_incidence *graph, int count)
@@ -43,30 +50,97 @@ static rspn_flow_edge *reserve_edges(rspn_incidence *graph, int count)
                             : RSPN_NEW(graph->arena, rspn_flow_edge, 1 << power);
 }
 
-/* The sign is 1 for edges that come, and -1 for those that go. */
-static void log_edges(const rspn_incidence *graph, rspn_bottleneck *bottleneck,
-                      const rspn_flow_edge *edges, int count, int sign)
+static const rspn_flow_edge *edges_of(const rspn_stream_state *stream)
 {
-    bottleneck->edge_count += sign * count;
-    if (bottleneck->sums.count > bottleneck->edge_count)
-        bottleneck->sums.count = bottleneck->summed = 0;
-    for (int i = 0; bottleneck->summed > 0 && i < count; i++)
-        RSPN_PUSH(graph->arena, bottleneck->sums,
-                  (rspn_flow_edge){edges[i].link, 0, sign * edges[i].weight});
+    return stream->edges != NULL ? stream->edges : stream->uses;
 }
 
-static void add_edge(rspn_incidence *graph, int id, int index, double weight)
+/* GCC drops a call that only prefetches, unless it is inlined. */
+__attribute__((always_inline)) static inline void prefetch_edges(const rspn_incidence *graph,
+                                                                 int id)
+{
+    const rspn_stream_state *stream = &graph->streams.items[id];
+    if (stream->edge_count > 0) {
+        __builtin_prefetch(edges_of(stream));
+        __builtin_prefetch(edges_of(stream) + stream->edge_count - 1);
+    }
+}
+
+static void drop_sums(rspn_bottleneck *bottleneck)
+{
+    bottleneck->sums.count = bottleneck->summed.count = bottleneck->age = 0;
+}
+
+static inline void append_edges(const rspn_incidence *graph, rspn_bottleneck *bottleneck,
+                                const rspn_flow_edge *edges, int count, int sign)
+{
+    RSPN_RESERVE(graph->arena, bottleneck->sums, (size_t)bottleneck->sums.count + (size_t)count);
+    rspn_flow_edge *log = bottleneck->sums.items + bottleneck->sums.count;
+    for (int i = 0; i < count; i++)
+        log[i] = (rspn_flow_edge){edges[i].resource, sign * edges[i].weight};
+    bottleneck->sums.count += count;
+}
+
+/* The sign is 1 for edges that come, and -1 for those that go. */
+static inline void log_edges(const rspn_incidence *graph, rspn_bottleneck *bottleneck,
+                             const rspn_flow_edge *edges, int count, int sign)
+{
+    bottleneck->edge_count += sign * count;
+    if (bottleneck->summed.count == 0)
+        return;
+    if (bottleneck->sums.count - bottleneck->summed.count > bottleneck->edge_count)
+        drop_sums(bottleneck);
+    else
+        append_edges(graph, bottleneck, edges, count, sign);
+}
+
+static bool is_present(const rspn_incidence *graph, rspn_link_member member)
+{
+    return graph->streams.items[member.stream].serial == member.serial;
+}
+
+/* Drops the members that have gone, which were not held. */
+static void purge(const rspn_incidence *graph, rspn_link *link)
+{
+    rspn_link_member *members = link->members.items;
+    int kept = graph->bottlenecks.items[link->bottleneck].held;
+    for (int i = kept; i < link->members.count; i++) {
+        members[kept] = members[i];
+        kept += is_present(graph, members[i]);
+    }
+    link->members.count = kept;
+}
+
+static inline void add_member(rspn_incidence *graph, rspn_link *link, int id, double weight)
+{
+    if (link->members.count == link->members.capacity && link->users <= link->members.count / 2)
+        purge(graph, link);
+    RSPN_PUSH(graph->arena, link->members,
+              (rspn_link_member){id, graph->streams.items[id].serial, weight});
+    link->users++;
+    link->weight += (float)weight;
+}
+
+static inline const rspn_flow_edge *add_edge(rspn_incidence *graph, int id, int index,
+                                             double weight)
 {
     rspn_stream_state *stream = &graph->streams.items[id];
-    rspn_link *link = &graph->links.items[index];
     if (stream->edges == NULL)
-        stream->edges = reserve_edges(graph, stream->shape.count);
-    rspn_flow_edge *edge = &stream->edges[stream->edge_count];
-    *edge = (rspn_flow_edge){index, link->members.count, weight};
-    RSPN_PUSH(graph->arena, link->members, (rspn_link_member){id, stream->edge_count++, weight});
-    link->weight += weight;
-    if (stream->bottleneck != RSPN_NONE)
-        log_edges(graph, &graph->bottlenecks.items[stream->bottleneck], edge, 1, 1);
+        stream->edges = reserve_edges(graph, stream->use_count);
+    add_member(graph, &graph->links.items[index], id, weight);
+    stream->edges[stream->edge_count] = (rspn_flow_edge){index, weight};
+    return &stream->edges[stream->edge_count++];
+}
+
+/* The link has no members. */
+static void start_link(rspn_arena *arena, rspn_link *link, int resource, double capacity, int room)
+{
+    link->capacity = capacity;
+    link->resource = resource;
+    link->weight = 0;
+    if (link->alarm < INFINITY) /* else it is still listed as dirty */
+        link->alarm = capacity * (1 + RSPN_RATE_SLACK);
+    RSPN_RESERVE(arena, link->members, room);
 }
 
 /* Makes a link of a resource that has had one user until now. */
@@ -74,21 +148,18 @@ static int open_link(rspn_incidence *graph, int resource, rspn_resource_state so
 {
     int index = RSPN_RECYCLE(graph->arena, graph->links, graph->spare_links);
     rspn_link *link = &graph->links.items[index];
+    start_link(graph->arena, link, resource, sole.capacity, FEWEST_MEMBERS);
     const rspn_stream_state *user = &graph->streams.items[sole.stream];
-    link->capacity = sole.capacity;
-    link->bottleneck = RSPN_NONE;
-    link->resource = resource;
-    link->weight = 0;
-    RSPN_RESERVE(graph->arena, link->members, FEWEST_MEMBERS);
-    add_edge(graph, sole.stream, index, user->shape.uses[sole.index].weight);
+    const rspn_flow_edge *edge = add_edge(graph, sole.stream, index, user->uses[sole.index].weight);
+    if (user->bottleneck != RSPN_UNHELD)
+        log_edges(graph, &graph->bottlenecks.items[user->bottleneck], edge, 1, 1);
     link->fastest_other = rspn_stream_rate(graph, user);
-    link->load = link->weight * link->fastest_other;
+    link->load = edge->weight * link->fastest_other;
     return index;
 }
 
-/* Returns the stream's id. Its cap is lowered to the rate that it would have alone. Its links'
- * loads do not count it yet. */
-static int graph_add(rspn_incidence *graph, rspn_shape shape, double cap)
+/* Each of these two returns the cap, lowered to the rate that the stream would have alone. */
+static double join_resources(rspn_incidence *graph, int id, rspn_shape shape, double cap)
 {
     RSPN_RESERVE(graph->arena, graph->resources, graph->capacities->count);
     for (int i = graph->resources.count; i < graph->capacities->count; i++)
@@ -96,8 +167,6 @@ static int graph_add(rspn_incidence *graph, rspn_shape shape, double cap)
             (rspn_resource_state){RSPN_NONE, RSPN_NONE, graph->capacities->items[i]};
     for (int i = 0; i < shape.count; i++) /* so that the waits for memory overlap */
         __builtin_prefetch(&graph->resources.items[shape.uses[i].resource]);
-    int id = RSPN_RECYCLE(graph->arena, graph->streams, graph->spare_streams);
-    graph->streams.items[id] = (rspn_stream_state){.shape = shape, .bottleneck = RSPN_NONE};
     for (int i = 0; i < shape.count; i++) {
         rspn_use use = shape.uses[i];
         rspn_resource_state *state = &graph->resources.items[use.resource];
@@ -110,48 +179,62 @@ static int graph_add(rspn_incidence *graph, rspn_shape shape, double cap)
         else
             add_edge(graph, id, state->index, use.weight);
     }
-    graph->streams.items[id].cap = cap;
-    return id;
+    return cap;
 }
 
-static void put_member(const rspn_incidence *graph, const rspn_link *link, int position,
-                       rspn_link_member member)
+static double join_links(rspn_incidence *graph, int id, rspn_shape shape, double cap)
 {
-    link->members.items[position] = member;
-    graph->streams.items[member.stream].edges[member.edge].position = position;
+    for (int i = 0; i < shape.count; i++) {
+        rspn_use use = shape.uses[i];
+        rspn_link *link = &graph->links.items[use.resource];
+        if (link->users == 0)
+            start_link(graph->arena, link, use.resource, graph->capacities->items[use.resource],
+                       graph->crowds[use.resource]);
+        if (link->capacity < cap * use.weight)
+            cap = link->capacity / use.weight;
+        add_member(graph, link, id, use.weight);
+    }
+    graph->streams.items[id].edge_count = shape.count;
+    return cap;
+}
+
+/* Returns the stream's id. Its links' loads do not count it yet. */
+static int graph_add(rspn_incidence *graph, rspn_shape shape, double cap)
+{
+    int id = RSPN_RECYCLE(graph->arena, graph->streams, graph->spare_streams);
+    rspn_stream_state *stream = &graph->streams.items[id];
+    *stream =
+        (rspn_stream_state){.serial = stream->serial, .uses = shape.uses, .use_count = shape.count};
+    stream->cap = graph->crowds != NULL ? join_links(graph, id, shape, cap)
+                                        : join_resources(graph, id, shape, cap);
+    return id;
 }
 
 /* The stream must not be held. */
 static void graph_remove(rspn_incidence *graph, int stream)
 {
     rspn_stream_state gone = graph->streams.items[stream];
+    graph->streams.items[stream].serial++;
     for (int i = 0; i < gone.edge_count; i++) {
-        rspn_link *link = &graph->links.items[gone.edges[i].link];
-        link->weight -= gone.edges[i].weight;
-        if (gone.edges[i].position < --link->members.count)
-            put_member(graph, link, gone.edges[i].position,
-                       link->members.items[link->members.count]);
-        if (link->members.count == 0) {
+        rspn_flow_edge edge = edges_of(&gone)[i];
+        rspn_link *link = &graph->links.items[edge.resource];
+        link->weight -= (float)edge.weight;
+        if (--link->users > 0)
+            continue;
+        link->load = link->members.count = 0;
+        if (graph->crowds == NULL) {
             set_state(&graph->resources.items[link->resource], RSPN_NONE, RSPN_NONE);
-            RSPN_PUSH(graph->arena, graph->spare_links, gone.edges[i].link);
-            link->load = 0;
+            RSPN_PUSH(graph->arena, graph->spare_links, edge.resource);
         }
     }
-    for (int i = 0; gone.edge_count < gone.shape.count && i < gone.shape.count; i++) {
-        rspn_resource_state *state = &graph->resources.items[gone.shape.uses[i].resource];
+    for (int i = 0; gone.edge_count < gone.use_count && i < gone.use_count; i++) {
+        rspn_resource_state *state = &graph->resources.items[gone.uses[i].resource];
         if (state->stream == stream)
             set_state(state, RSPN_NONE, RSPN_NONE);
     }
     if (gone.edges != NULL)
-        RSPN_PUSH(graph->arena, graph->spare_edges[size_class(gone.shape.count)], gone.edges);
+        RSPN_PUSH(graph->arena, graph->spare_edges[size_class(gone.use_count)], gone.edges);
     RSPN_PUSH(graph->arena, graph->spare_streams, stream);
-}
-
-static void swap_members(const rspn_incidence *graph, const rspn_link *link, int a, int b)
-{
-    rspn_link_member first = link->members.items[a];
-    put_member(graph, link, a, link->members.items[b]);
-    put_member(graph, link, b, first);
 }
 
 static int open_bottleneck(rspn_incidence *graph, int link, double level)
@@ -162,93 +245,121 @@ static int open_bottleneck(rspn_incidence *graph, int link, double level)
     opened->least_cap = INFINITY;
     opened->link = link;
     opened->weight = 0;
-    opened->sums.count = opened->summed = opened->wasted = 0;
+    drop_sums(opened);
     return id;
 }
 
-/* The link at that edge starts to hold the stream, which was not held. A link that held none
- * becomes a bottleneck at that level. */
-static void graph_hold(rspn_incidence *graph, int stream, int edge, double level)
+/* The link, a bottleneck, starts to hold that member, which was not held. */
+static inline void graph_hold(rspn_incidence *graph, const rspn_link *link, int position)
 {
-    rspn_stream_state *each = &graph->streams.items[stream];
-    rspn_link *link = &graph->links.items[each->edges[edge].link];
-    if (link->bottleneck == RSPN_NONE)
-        link->bottleneck = open_bottleneck(graph, each->edges[edge].link, level);
     rspn_bottleneck *bottleneck = &graph->bottlenecks.items[link->bottleneck];
+    rspn_link_member held = link->members.items[position];
+    rspn_stream_state *each = &graph->streams.items[held.stream];
     each->bottleneck = link->bottleneck;
-    each->held_edge = edge;
-    swap_members(graph, link, each->edges[edge].position, bottleneck->held++);
-    bottleneck->weight += each->edges[edge].weight;
+    each->position = bottleneck->held++;
+    link->members.items[position] = link->members.items[each->position];
+    link->members.items[each->position] = held;
+    bottleneck->weight += held.weight;
     bottleneck->least_cap = rspn_lesser(bottleneck->least_cap, each->cap);
-    log_edges(graph, bottleneck, each->edges, each->edge_count, 1);
+    log_edges(graph, bottleneck, edges_of(each), each->edge_count, 1);
 }
 
-static void graph_release(rspn_incidence *graph, int stream)
+static inline void graph_release(rspn_incidence *graph, rspn_stream_state *stream)
 {
-    rspn_stream_state *each = &graph->streams.items[stream];
-    rspn_bottleneck *bottleneck = &graph->bottlenecks.items[each->bottleneck];
+    rspn_bottleneck *bottleneck = &graph->bottlenecks.items[stream->bottleneck];
     rspn_link *link = &graph->links.items[bottleneck->link];
-    swap_members(graph, link, each->edges[each->held_edge].position, --bottleneck->held);
-    bottleneck->weight -= each->edges[each->held_edge].weight;
-    log_edges(graph, bottleneck, each->edges, each->edge_count, -1);
+    rspn_link_member held = link->members.items[stream->position];
+    rspn_link_member last = link->members.items[--bottleneck->held];
+    link->members.items[stream->position] = last;
+    link->members.items[bottleneck->held] = held;
+    graph->streams.items[last.stream].position = stream->position;
+    bottleneck->weight -= held.weight;
+    if (bottleneck->weight < held.weight)
+        bottleneck->least_cap = 0; /* what is left is imprecise: have it counted afresh */
+    log_edges(graph, bottleneck, edges_of(stream), stream->edge_count, -1);
     if (bottleneck->held == 0) {
-        RSPN_PUSH(graph->arena, graph->spare_bottlenecks, each->bottleneck);
-        link->bottleneck = RSPN_NONE;
+        RSPN_PUSH(graph->arena, graph->spare_bottlenecks, stream->bottleneck);
+        link->bottleneck = RSPN_UNHELD;
     }
-    each->bottleneck = RSPN_NONE;
+    stream->bottleneck = RSPN_UNHELD;
 }
 
-static void make_sums(rspn_incidence *graph, rspn_bottleneck *bottleneck)
+/* Adds the log to the sums, and drops the links that no held stream crosses any more: a new level
+ * would have them visited for nothing. An entry of sum_of counts only if its sum is of that link,
+ * so none need be cleared. */
+static void fold_log(rspn_incidence *graph, rspn_bottleneck *bottleneck)
 {
     while (graph->sum_of.count < graph->links.count)
-        RSPN_PUSH(graph->arena, graph->sum_of, RSPN_NONE);
-    const rspn_link_member *members = graph->links.items[bottleneck->link].members.items;
-    bottleneck->sums.count = 0;
-    for (int i = 0; i < bottleneck->held; i++) {
-        const rspn_stream_state *stream = &graph->streams.items[members[i].stream];
-        for (const rspn_flow_edge *edge = stream->edges; edge < stream->edges + stream->edge_count;
-             edge++) {
-            int *sum = &graph->sum_of.items[edge->link];
-            if (*sum == RSPN_NONE) {
-                *sum = bottleneck->sums.count;
-                RSPN_PUSH(graph->arena, bottleneck->sums, (rspn_flow_edge){.link = edge->link});
-            }
-            bottleneck->sums.items[*sum].weight += edge->weight;
+        RSPN_PUSH(graph->arena, graph->sum_of, 0);
+    int *sum_of = graph->sum_of.items;
+    rspn_flow_edge *sums = bottleneck->sums.items;
+    RSPN_RESERVE(graph->arena, bottleneck->summed, bottleneck->sums.count);
+    int *streams = bottleneck->summed.items;
+    int count = bottleneck->summed.count;
+    for (int i = 0; i < count; i++)
+        sum_of[sums[i].resource] = i;
+    bottleneck->age += bottleneck->sums.count - count;
+    bool imprecise = bottleneck->age / MOST_TURNOVER > bottleneck->edge_count;
+    for (int i = count, end = bottleneck->sums.count; i < end; i++) {
+        rspn_flow_edge logged = sums[i];
+        int at = sum_of[logged.resource];
+        if (at >= count || sums[at].resource != logged.resource) {
+            sum_of[logged.resource] = count;
+            streams[count] = 1;
+            sums[count++] = logged;
+        } else if (logged.weight > 0 || streams[at] > 1) {
+            streams[at] += logged.weight > 0 ? 1 : -1;
+            sums[at].weight += logged.weight;
+            imprecise |= sums[at].weight * MOST_CANCELLING < -logged.weight;
+        } else {
+            sums[at] = sums[--count];
+            streams[at] = streams[count];
+            sum_of[sums[at].resource] = at;
         }
     }
-    for (int i = 0; i < bottleneck->sums.count; i++)
-        graph->sum_of.items[bottleneck->sums.items[i].link] = RSPN_NONE;
-    bottleneck->summed = bottleneck->sums.count;
-    bottleneck->wasted = 0;
+    bottleneck->sums.count = bottleneck->summed.count = count;
+    if (imprecise)
+        drop_sums(bottleneck);
 }
 
-/* Whether the bottleneck has sums, which are made once they would have saved their cost. Call it
- * each time that its level changes. */
-static bool graph_sum(rspn_incidence *graph, rspn_bottleneck *bottleneck)
+static void make_sums(rspn_incidence *graph, const rspn_link *link, rspn_bottleneck *bottleneck)
 {
-    if (bottleneck->held < FEWEST_SUMMED && bottleneck->summed == 0)
-        return false;
-    bottleneck->wasted += bottleneck->summed > 0 ? bottleneck->sums.count - bottleneck->summed
-                                                 : bottleneck->edge_count;
-    if (bottleneck->wasted > 2 * bottleneck->edge_count)
-        make_sums(graph, bottleneck);
-    return bottleneck->summed > 0;
+    RSPN_RESERVE(graph->arena, bottleneck->sums, bottleneck->edge_count);
+    bottleneck->weight = 0;
+    for (int i = 0; i < bottleneck->held; i++) {
+        const rspn_stream_state *stream = &graph->streams.items[link->members.items[i].stream];
+        append_edges(graph, bottleneck, edges_of(stream), stream->edge_count, 1);
+        bottleneck->weight += link->members.items[i].weight;
+    }
+    fold_log(graph, bottleneck);
 }
 
-/* Relative differences below this are rounding, and are not passed on. */
-#define SLACK 1e-12
+/* Whether the bottleneck has sums, with no log. Call it each time that its level changes. */
+static inline bool graph_sum(rspn_incidence *graph, const rspn_link *link,
+                             rspn_bottleneck *bottleneck)
+{
+    if (bottleneck->sums.count > bottleneck->summed.count)
+        fold_log(graph, bottleneck);
+    if (bottleneck->summed.count == 0 && bottleneck->held >= FEWEST_SUMMED &&
+        ++bottleneck->age >= CHANGES_BEFORE_SUMMING)
+        make_sums(graph, link, bottleneck);
+    return bottleneck->summed.count > 0;
+}
 
 /* A solve that takes so many visits for each link is chasing rounding, and doubles its slack. */
 enum { VISITS_PER_LINK = 64 };
 
 struct rspn_share {
     rspn_incidence graph;
-    rspn_min_heap queue; /* links to visit, by level */
-    rspn_ints dirty;     /* links whose load has changed, not yet in the queue */
+    rspn_tournament queue; /* links to visit, by level */
+    rspn_ints queued;      /* by slot: the link, or the next free slot */
+    int free_slot;
+    rspn_ints dirty; /* links whose load has changed, not yet in the queue */
     double slack;
     int64_t updates;
     rspn_share_changes changes;
     rspn_doubles rates, weights; /* the demands on the link being visited */
+    rspn_ints positions;         /* of the members that make them, if it does not hold them */
     rspn_filler *fill;
 };
 
@@ -256,37 +367,102 @@ rspn_share *rspn_share_new(rspn_arena *arena, const rspn_doubles *capacities)
 {
     rspn_share *share = RSPN_NEW(arena, rspn_share, 1);
     share->graph = (rspn_incidence){.arena = arena, .capacities = capacities};
+    RSPN_PUSH(arena, share->graph.bottlenecks, (rspn_bottleneck){.level = INFINITY});
     share->changes.graph = &share->graph;
     share->fill = rspn_filler_choose(rspn_context_of(arena)->conduct.scalar);
+    rspn_tournament_grow(arena, &share->queue);
+    share->free_slot = RSPN_NONE;
     return share;
+}
+
+void rspn_share_expect(rspn_share *share, int streams, const int *crowds)
+{
+    rspn_incidence *graph = &share->graph;
+    graph->crowds = crowds;
+    graph->links.items = RSPN_NEW(graph->arena, rspn_link, graph->capacities->count);
+    graph->links.count = graph->capacities->count;
+    RSPN_RESERVE(graph->arena, graph->streams, streams);
+    RSPN_RESERVE(graph->arena, graph->spare_streams, streams);
+    RSPN_RESERVE(graph->arena, share->changes.streams, streams);
 }
 
 static rspn_bottleneck *bottleneck_of(const rspn_share *share, const rspn_link *link)
 {
-    return link->bottleneck != RSPN_NONE ? &share->graph.bottlenecks.items[link->bottleneck] : NULL;
+    return &share->graph.bottlenecks.items[link->bottleneck];
 }
 
-/* The streams with these edges change rate. Whether a link becomes dirty is as good as random, so
- * the loop has no branch. */
-static void shift_load(rspn_share *share, const rspn_flow_edge *edges, int count, double from,
-                       double to)
+/* The streams with these edges change rate. Which links pass their alarms is as good as random, so
+ * they are noted in the bits of a word, without a branch. */
+static inline void shift_load(rspn_share *share, const rspn_flow_edge *edges, int count,
+                              double from, double to)
 {
     rspn_link *links = share->graph.links.items;
     int *dirty = share->dirty.items + share->dirty.count;
     double change = to - from;
     share->updates += 1 + count;
-    for (int i = 0; i < count; i++) {
-        const rspn_flow_edge *edge = &edges[i];
-        rspn_link *link = &links[edge->link];
-        link->load += edge->weight * change;
-        link->fastest_other = rspn_larger(link->fastest_other, to);
-        int full = (link->load > link->capacity * (1 + SLACK)) | (link->bottleneck != RSPN_NONE);
-        int changed = full & ~link->waiting;
-        link->waiting |= changed;
-        *dirty = edge->link;
-        dirty += changed;
+    for (int i = 0; i < count;) {
+        uint64_t alarms = 0;
+        int last = rspn_min(count - 1, i + 63);
+        for (; i <= last; i++) {
+            rspn_link *link = &links[edges[i].resource];
+            link->load += edges[i].weight * change;
+            link->fastest_other = rspn_larger(link->fastest_other, to);
+            alarms = 2 * alarms + (link->load > link->alarm);
+        }
+        for (; alarms != 0; alarms &= alarms - 1) {
+            int index = edges[last - __builtin_ctzll(alarms)].resource;
+            *dirty++ = index;
+            links[index].alarm = INFINITY;
+        }
     }
     share->dirty.count = (int)(dirty - share->dirty.items);
+}
+
+enum { SLOT_BITS = 30 };
+
+/* The queue's order only saves work, so a key can give its last bits to the number of its slot. */
+static inline double key_of(double level, int slot)
+{
+    uint64_t bits = 0;
+    level = rspn_larger(rspn_lesser(level, DBL_MAX), DBL_MIN);
+    memcpy(&bits, &level, sizeof bits);
+    bits = bits >> SLOT_BITS << SLOT_BITS | (uint64_t)slot;
+    memcpy(&level, &bits, sizeof bits);
+    return level;
+}
+
+static inline void enqueue(rspn_share *share, int link, double level)
+{
+    int slot = share->free_slot;
+    if (slot == RSPN_NONE) {
+        slot = share->queued.count;
+        RSPN_PUSH(share->graph.arena, share->queued, RSPN_NONE);
+        if (slot == share->queue.slots)
+            rspn_tournament_grow(share->graph.arena, &share->queue);
+    }
+    share->free_slot = share->queued.items[slot];
+    share->queued.items[slot] = link;
+    rspn_tournament_set(&share->queue, slot, key_of(level, slot));
+}
+
+static inline int dequeue(rspn_share *share)
+{
+    uint64_t bits = 0;
+    double key = rspn_tournament_least(&share->queue);
+    memcpy(&bits, &key, sizeof bits);
+    int slot = (int)(bits & ((1 << SLOT_BITS) - 1));
+    int link = share->queued.items[slot];
+    share->queued.items[slot] = share->free_slot;
+    share->free_slot = slot;
+    rspn_tournament_set(&share->queue, slot, INFINITY);
+    return link;
+}
+
+/* Any change to a bottleneck moves its level. */
+static void set_alarm(rspn_link *link)
+{
+    link->alarm =
+        link->bottleneck != RSPN_UNHELD ? -INFINITY : link->capacity * (1 + RSPN_RATE_SLACK);
 }
 
 /* The level at which the link is full if only the streams that it holds change. */
@@ -296,30 +472,34 @@ static double own_level(const rspn_link *link, const rspn_bottleneck *own)
 }
 
 /* No level is lower than an equal share. */
-static void queue_dirty(rspn_share *share)
+static inline void queue_dirty(rspn_share *share)
 {
     for (int i = 0; i < share->dirty.count; i++) {
         rspn_link *link = &share->graph.links.items[share->dirty.items[i]];
         const rspn_bottleneck *own = bottleneck_of(share, link);
-        if (own == NULL && link->load <= link->capacity * (1 + SLACK))
-            link->waiting = false;
-        else
-            rspn_min_heap_push(share->graph.arena, &share->queue, share->dirty.items[i],
-                               own != NULL ? rspn_lesser(own->level, own_level(link, own))
-                                           : link->capacity / link->weight);
+        double level = 0;
+        if (link->bottleneck != RSPN_UNHELD) {
+            level = rspn_lesser(own->level, own_level(link, own));
+        } else if (link->load > link->capacity * (1 + RSPN_RATE_SLACK)) {
+            level = link->capacity / link->weight;
+        } else {
+            set_alarm(link);
+            continue;
+        }
+        enqueue(share, share->dirty.items[i], level);
     }
     share->dirty.count = 0;
 }
 
-static void report_bottleneck(rspn_share *share, int id)
+static inline void report_bottleneck(rspn_share *share, int id)
 {
-    if (id == RSPN_NONE || share->graph.bottlenecks.items[id].listed)
-        return;
-    share->graph.bottlenecks.items[id].listed = true;
-    RSPN_PUSH(share->graph.arena, share->changes.bottlenecks, id);
+    rspn_bottleneck *bottleneck = &share->graph.bottlenecks.items[id];
+    if (!bottleneck->listed)
+        RSPN_PUSH(share->graph.arena, share->changes.bottlenecks, id);
+    bottleneck->listed = true;
 }
 
-static void report_stream(rspn_share *share, int id)
+static inline void report_stream(rspn_share *share, int id)
 {
     rspn_stream_state *stream = &share->graph.streams.items[id];
     if (!stream->listed)
@@ -331,71 +511,71 @@ static void report_stream(rspn_share *share, int id)
 static void release(rspn_share *share, int id, double rate)
 {
     rspn_stream_state *stream = &share->graph.streams.items[id];
-    int former = stream->bottleneck;
-    shift_load(share, stream->edges, stream->edge_count, rspn_stream_rate(&share->graph, stream),
+    shift_load(share, edges_of(stream), stream->edge_count, rspn_stream_rate(&share->graph, stream),
                rate);
-    if (former == RSPN_NONE)
+    if (stream->bottleneck == RSPN_UNHELD)
         return;
-    report_bottleneck(share, former);
-    graph_release(&share->graph, id);
-    rspn_bottleneck *rest = &share->graph.bottlenecks.items[former];
-    if (rest->weight < stream->edges[stream->held_edge].weight)
-        rest->least_cap = 0; /* what is left of the weight is imprecise: have it counted afresh */
+    report_bottleneck(share, stream->bottleneck);
+    graph_release(&share->graph, stream);
 }
 
-static void hold(rspn_share *share, int id, int edge, double level)
+/* The member is not held, and goes at the level of the link's bottleneck already. */
+static void hold(rspn_share *share, const rspn_link *link, int position)
 {
-    graph_hold(&share->graph, id, edge, level);
-    report_bottleneck(share, share->graph.streams.items[id].bottleneck);
-    report_stream(share, id);
+    report_bottleneck(share, link->bottleneck);
+    report_stream(share, link->members.items[position].stream);
+    graph_hold(&share->graph, link, position);
 }
 
 /* A new stream starts in the lowest bottleneck on its path, where it is most likely to stay. */
 int rspn_share_add(rspn_share *share, rspn_shape shape, double cap)
 {
-    int id = graph_add(&share->graph, shape, cap);
-    RSPN_RESERVE(share->graph.arena, share->dirty, share->graph.links.count + 1);
-    const rspn_stream_state *stream = &share->graph.streams.items[id];
+    rspn_incidence *graph = &share->graph;
+    int id = graph_add(graph, shape, cap);
+    RSPN_RESERVE(graph->arena, share->dirty, graph->links.count + 1);
+    const rspn_stream_state *stream = &graph->streams.items[id];
+    const rspn_flow_edge *edges = edges_of(stream);
     double rate = stream->cap;
     int lowest = RSPN_NONE;
     for (int i = 0; i < stream->edge_count; i++) {
-        const rspn_bottleneck *met =
-            bottleneck_of(share, &share->graph.links.items[stream->edges[i].link]);
-        if (met != NULL && met->level < rate) {
-            rate = met->level;
-            lowest = i;
-        }
+        double level = bottleneck_of(share, &graph->links.items[edges[i].resource])->level;
+        lowest = level < rate ? i : lowest;
+        rate = rspn_lesser(level, rate);
     }
     report_stream(share, id);
     if (lowest == RSPN_NONE) {
-        shift_load(share, stream->edges, stream->edge_count, 0, rate);
+        shift_load(share, edges, stream->edge_count, 0, rate);
         return id;
     }
-    rspn_link *holder = &share->graph.links.items[stream->edges[lowest].link];
+    rspn_link *holder = &graph->links.items[edges[lowest].resource];
     double fastest_other = holder->fastest_other;
-    shift_load(share, stream->edges, stream->edge_count, 0, rate);
+    shift_load(share, edges, stream->edge_count, 0, rate);
     holder->fastest_other = fastest_other;
-    hold(share, id, lowest, rate);
+    hold(share, holder, holder->members.count - 1);
     return id;
 }
 
-void rspn_share_remove(rspn_share *share, int id)
+void rspn_share_remove(rspn_share *share, const int *ids, int count)
 {
-    release(share, id, 0);
-    graph_remove(&share->graph, id);
+    for (int i = 1; i < count; i++)
+        prefetch_edges(&share->graph, ids[i]);
+    for (int i = 0; i < count; i++) {
+        release(share, ids[i], 0);
+        graph_remove(&share->graph, ids[i]);
+    }
 }
 
-static void set_level(rspn_share *share, rspn_link *link, double level)
+static inline void set_level(rspn_share *share, rspn_link *link, double level)
 {
     rspn_bottleneck *own = bottleneck_of(share, link);
     double fastest_other = link->fastest_other;
-    if (graph_sum(&share->graph, own)) {
+    if (graph_sum(&share->graph, link, own)) {
         shift_load(share, own->sums.items, own->sums.count, own->level, level);
     } else {
         for (int i = 0; i < own->held; i++) {
             const rspn_stream_state *stream =
                 &share->graph.streams.items[link->members.items[i].stream];
-            shift_load(share, stream->edges, stream->edge_count, own->level, level);
+            shift_load(share, edges_of(stream), stream->edge_count, own->level, level);
         }
     }
     link->fastest_other = fastest_other;
@@ -403,66 +583,108 @@ static void set_level(rspn_share *share, rspn_link *link, double level)
     report_bottleneck(share, link->bottleneck);
 }
 
-/* Counts the link's load and weights afresh, and lists what each member would take: its cap if the
- * link holds it, and else its rate. Returns the load that they would make. */
-static double recount(rspn_share *share, rspn_link *link)
+/* Far more than the rounding that a link's load usually gathers. */
+#define FLOOR_MARGIN 1e-6
+
+/* What the members that a link does not hold ask of it. */
+typedef struct {
+    double load, weight;
+    double slow_load, fastest_slow; /* of those that are too slow to be listed */
+    double slowest, fastest;        /* of the listed */
+} other_members;
+
+/* Lists the rates above the floor as demands, and drops the members that have gone. */
+static other_members list_others(rspn_share *share, rspn_link *link, double floor)
 {
     const rspn_incidence *graph = &share->graph;
-    rspn_bottleneck *own = bottleneck_of(share, link);
-    int held = own != NULL ? own->held : 0;
-    RSPN_RESERVE(graph->arena, share->rates, link->members.count + RSPN_FILL_LANES);
-    RSPN_RESERVE(graph->arena, share->weights, link->members.count + RSPN_FILL_LANES);
-    double wanted = 0;
-    double weight = 0;
-    double least_cap = INFINITY;
-    for (int i = 0; i < held; i++) {
-        rspn_link_member member = link->members.items[i];
-        double cap = graph->streams.items[member.stream].cap;
-        share->rates.items[i] = cap;
-        share->weights.items[i] = member.weight;
-        least_cap = rspn_lesser(least_cap, cap);
-        wanted += member.weight * cap;
-        weight += member.weight;
-    }
-    double others_load = 0;
-    double others_weight = 0;
-    for (int i = held; i < link->members.count; i++) {
-        rspn_link_member member = link->members.items[i];
+    rspn_link_member *members = link->members.items;
+    other_members others = {.slowest = INFINITY};
+    int listed = 0;
+    int end = link->members.count;
+    for (int i = bottleneck_of(share, link)->held; i < end; i++) {
+        rspn_link_member member = members[i];
+        if (!is_present(graph, member)) {
+            members[i--] = members[--end];
+            continue;
+        }
         double rate = rspn_stream_rate(graph, &graph->streams.items[member.stream]);
-        share->weights.items[i] = member.weight;
-        share->rates.items[i] = rate;
-        others_load += member.weight * rate;
-        others_weight += member.weight;
+        others.weight += member.weight;
+        if (rate <= floor) {
+            others.slow_load += member.weight * rate;
+            others.fastest_slow = rspn_larger(others.fastest_slow, rate);
+            continue;
+        }
+        others.load += member.weight * rate;
+        others.slowest = rspn_lesser(others.slowest, rate);
+        others.fastest = rspn_larger(others.fastest, rate);
+        share->rates.items[listed] = rate;
+        share->weights.items[listed] = member.weight;
+        share->positions.items[listed++] = i;
     }
-    link->load = others_load + (own != NULL ? weight * own->level : 0);
-    link->weight = weight + others_weight;
-    if (own != NULL) {
-        own->weight = weight;
-        own->least_cap = least_cap;
+    link->members.count = end;
+    share->positions.count = listed;
+    others.load += others.slow_load;
+    return others;
+}
+
+/* Adds the held streams' caps to the demands, and returns the load that they would make. */
+static double list_held(const rspn_share *share, const rspn_link *link, rspn_bottleneck *own)
+{
+    double load = 0;
+    own->weight = 0;
+    own->least_cap = INFINITY;
+    for (int i = 0; i < own->held; i++) {
+        rspn_link_member member = link->members.items[i];
+        double cap = share->graph.streams.items[member.stream].cap;
+        share->rates.items[share->positions.count + i] = cap;
+        share->weights.items[share->positions.count + i] = member.weight;
+        load += member.weight * cap;
+        own->weight += member.weight;
+        own->least_cap = rspn_lesser(own->least_cap, cap);
     }
-    return wanted + others_load;
+    return load;
 }
 
 /* The level at which the link is full if the streams that it holds are free to grow and the rest
- * stay as they are; infinite if it never is. */
-static double filling_level(rspn_share *share, rspn_link *link)
+ * stay as they are; infinite if it never is. Rates up to the floor are taken to lie below it. The
+ * link's load and weight are counted afresh, and its fastest_other covers only those rates. */
+static double filling_level(rspn_share *share, rspn_link *link, double floor)
 {
-    if (recount(share, link) <= link->capacity * (1 + share->slack))
+    rspn_bottleneck *own = bottleneck_of(share, link);
+    other_members others = list_others(share, link, floor);
+    rspn_demands demands = {share->rates.items, share->weights.items, share->positions.count};
+    double spare = link->capacity - others.load;
+    double wanted = others.load;
+    if (own->held > 0 && rspn_larger(others.fastest, others.fastest_slow) < own->least_cap &&
+        spare < own->least_cap * own->weight) {
+        /* No cap is reached, so one demand stands for all the held streams. */
+        demands.rates[demands.count] = own->least_cap;
+        demands.weights[demands.count++] = own->weight;
+        wanted = INFINITY;
+    } else if (own->held > 0) {
+        wanted += list_held(share, link, own);
+        demands.count += own->held;
+    }
+    link->load = others.load + (own->held > 0 ? own->weight * own->level : 0);
+    link->weight = (float)(others.weight + own->weight);
+    link->fastest_other = others.fastest_slow;
+    if (wanted <= link->capacity * (1 + share->slack))
         return INFINITY;
-    const rspn_bottleneck *own = bottleneck_of(share, link);
-    double floor = link->capacity / link->weight;
-    return share->fill(
-        (rspn_demands){share->rates.items, share->weights.items, link->members.count},
-        link->capacity, own != NULL ? rspn_larger(floor, own_level(link, own)) : floor);
+    double level = link->capacity / (others.weight + own->weight);
+    if (own->held == 0 && level <= others.slowest)
+        return level;
+    if (own->held > 0)
+        level = rspn_larger(level, spare / own->weight);
+    return share->fill(demands, link->capacity - others.slow_load, level);
 }
 
-/* Follows filling_level. Each move swaps a member with one that has been looked at already. */
-static void apply_level(rspn_share *share, rspn_link *link, double level)
+/* Follows find_level. Each move swaps a member with one that has been looked at already. */
+static void apply_level(rspn_share *share, int index, double level)
 {
+    rspn_link *link = &share->graph.links.items[index];
     const rspn_bottleneck *own = bottleneck_of(share, link);
-    int held = own != NULL ? own->held : 0;
-    double fastest_other = 0;
-    for (int i = held > 0 && own->least_cap <= level ? held - 1 : -1; i >= 0; i--) {
+    double fastest_other = link->fastest_other;
+    for (int i = own->least_cap <= level ? own->held - 1 : -1; i >= 0; i--) {
         int id = link->members.items[i].stream;
         double cap = share->graph.streams.items[id].cap;
         if (cap <= level) {
@@ -471,31 +693,55 @@ static void apply_level(rspn_share *share, rspn_link *link, double level)
             fastest_other = rspn_larger(fastest_other, cap);
         }
     }
-    own = bottleneck_of(share, link);
-    if (own != NULL && fabs(level - own->level) <= share->slack * level)
+    if (own->held > 0 && fabs(level - own->level) <= share->slack * level)
         level = own->level;
-    else if (own != NULL)
+    else if (own->held > 0)
         set_level(share, link, level);
-    for (int i = held; i < link->members.count; i++) {
-        rspn_link_member other = link->members.items[i];
-        if (share->rates.items[i] > level * (1 + share->slack)) {
-            release(share, other.stream, level);
-            hold(share, other.stream, other.edge, level);
-        } else {
+    int *faster = share->positions.items;
+    int count = 0;
+    for (int i = 0; i < share->positions.count; i++) {
+        if (share->rates.items[i] > level * (1 + share->slack))
+            faster[count++] = faster[i];
+        else
             fastest_other = rspn_larger(fastest_other, share->rates.items[i]);
-        }
+    }
+    if (count > 0 && link->bottleneck == RSPN_UNHELD)
+        link->bottleneck = open_bottleneck(&share->graph, index, level);
+    for (int i = 0; i < count; i++) {
+        if (i + AHEAD < count)
+            prefetch_edges(&share->graph, link->members.items[faster[i + AHEAD]].stream);
+        release(share, link->members.items[faster[i]].stream, level);
+        hold(share, link, faster[i]);
     }
     link->fastest_other = fastest_other;
-    if (link->bottleneck != RSPN_NONE) /* exactly, so that rounding does not pile up */
+    if (link->bottleneck != RSPN_UNHELD) /* exactly, so that rounding does not pile up */
         link->load = link->capacity;
 }
 
-/* Most visits to a bottleneck only move its level, and need not look at its streams. */
-static bool move_level(rspn_share *share, rspn_link *link)
+/* The level is no lower than own_level, so the members that are slower need not be listed. If
+ * rounding has made that untrue, all are. */
+static double find_level(rspn_share *share, rspn_link *link)
 {
-    const rspn_bottleneck *own = bottleneck_of(share, link);
-    if (own == NULL)
+    RSPN_RESERVE(share->graph.arena, share->rates, link->members.count + RSPN_FILL_LANES);
+    RSPN_RESERVE(share->graph.arena, share->weights, link->members.count + RSPN_FILL_LANES);
+    RSPN_RESERVE(share->graph.arena, share->positions, link->members.count);
+    double floor = link->bottleneck != RSPN_UNHELD
+                       ? own_level(link, bottleneck_of(share, link)) * (1 - FLOOR_MARGIN)
+                       : 0;
+    for (;;) {
+        double level = filling_level(share, link, floor);
+        if (link->fastest_other <= level)
+            return level;
+        floor = 0;
+    }
+}
+
+/* Most visits to a bottleneck only move its level, and need not look at its streams. */
+static inline bool move_level(rspn_share *share, rspn_link *link)
+{
+    if (link->bottleneck == RSPN_UNHELD)
         return link->load <= link->capacity * (1 + share->slack);
+    const rspn_bottleneck *own = bottleneck_of(share, link);
     double level = own_level(link, own);
     if (!(level > 0 && level < own->least_cap && link->fastest_other <= level * (1 + share->slack)))
         return false;
@@ -504,30 +750,31 @@ static bool move_level(rspn_share *share, rspn_link *link)
     return true;
 }
 
-static void visit(rspn_share *share, int index, double reached)
+static inline void visit(rspn_share *share, int index, double reached)
 {
     rspn_link *link = &share->graph.links.items[index];
     if (!move_level(share, link)) {
-        double level = filling_level(share, link);
-        if (link->bottleneck == RSPN_NONE && level > reached && level < INFINITY &&
-            level > rspn_min_heap_least(&share->queue)) {
-            rspn_min_heap_push(share->graph.arena, &share->queue, index, level);
+        double level = find_level(share, link);
+        if (link->bottleneck == RSPN_UNHELD && level < INFINITY &&
+            key_of(level, 0) > rspn_larger(reached, rspn_tournament_least(&share->queue))) {
+            enqueue(share, index, level);
             return;
         }
-        apply_level(share, link, level);
+        apply_level(share, index, level);
     }
-    link->waiting = false;
+    set_alarm(link);
 }
 
 rspn_share_changes rspn_share_solve(rspn_share *share)
 {
-    share->slack = SLACK;
+    share->slack = RSPN_RATE_SLACK;
     long long limit = (long long)VISITS_PER_LINK * share->graph.links.count;
-    queue_dirty(share);
-    for (long long visits = 1; share->queue.count > 0; visits++) {
-        double reached = rspn_min_heap_least(&share->queue);
-        visit(share, (int)rspn_min_heap_pop(&share->queue), reached);
+    for (long long visits = 1;; visits++) {
         queue_dirty(share);
+        double reached = rspn_tournament_least(&share->queue);
+        if (reached == INFINITY)
+            break;
+        visit(share, dequeue(share), reached);
         if (visits == limit) {
             share->slack *= 2;
             visits = 0;
@@ -549,10 +796,10 @@ double rspn_share_rate(const rspn_share *share, int id)
 
 int rspn_share_holder(const rspn_share *share, int id)
 {
-    const rspn_stream_state *stream = &share->graph.streams.items[id];
-    return stream->bottleneck == RSPN_NONE
+    int bottleneck = share->graph.streams.items[id].bottleneck;
+    return bottleneck == RSPN_UNHELD
                ? RSPN_NONE
-               : share->graph.links.items[stream->edges[stream->held_edge].link].resource;
+               : share->graph.links.items[share->graph.bottlenecks.items[bottleneck].link].resource;
 }
 
 double rspn_share_updates(const rspn_share *share)

@@ -12,12 +12,15 @@ typedef struct rspn_share rspn_share;
 /* capacities is borrowed, and may gain resources between calls. */
 rspn_share *rspn_share_new(rspn_arena *arena, const rspn_doubles *capacities);
 
+/* As rspn_engine_expect. */
+void rspn_share_expect(rspn_share *share, int streams, const int *crowds);
+
 /* Returns the stream's id. The shape is borrowed until removal. The cap must be finite if the shape
  * is empty. */
 int rspn_share_add(rspn_share *share, rspn_shape shape, double cap);
 
-/* The stream must have been through a solve. */
-void rspn_share_remove(rspn_share *share, int id);
+/* The streams must have been through a solve. */
+void rspn_share_remove(rspn_share *share, const int *ids, int count);
 
 /* Valid until the share is next changed. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "sim/flow/engine.h"
+#include "sim/flow/list.h"
 #include "sim/flow/prune.h"
 #include "sim/flow/share.h"
 #include "support.h"
@@ -95,7 +96,7 @@ static void brute_force_finishes(const problem *given, double *finishes_s)
     for (int i = 0; i < given->count; i++)
         left[i] = given->streams[i].amount;
     for (double now_s = 0;;) {
-        bool active[MOST_STREAMS];
+        bool active[MOST_STREAMS] = {false};
         double rates[MOST_STREAMS];
         for (int i = 0; i < given->count; i++)
             active[i] = given->starts_s[i] <= now_s && left[i] > 0;
@@ -146,6 +147,22 @@ TEST(finishes_agree_with_brute_force)
     }
 }
 
+/* The smaller problems end in the sparse engine, and many of the larger outgrow it on the way. */
+TEST(a_lists_finishes_agree_with_brute_force)
+{
+    for (uint64_t seed = 3000; seed < 3300; seed++) {
+        problem given = random_problem(arena, seed);
+        rspn_listed_stream list[MOST_STREAMS];
+        for (int i = 0; i < given.count; i++)
+            list[i] = (rspn_listed_stream){given.streams[i], given.starts_s[i], NAN};
+        rspn_list_run(arena, &given.capacities, list, given.count);
+        double want_s[MOST_STREAMS] = {0};
+        brute_force_finishes(&given, want_s);
+        for (int i = 0; i < given.count; i++)
+            assert_near(list[i].finish_s, want_s[i], 1e-9);
+    }
+}
+
 TEST(rates_agree_with_brute_force_after_every_batch_of_changes)
 {
     for (uint64_t seed = 1000; seed < 1100; seed++) {
@@ -158,7 +175,7 @@ TEST(rates_agree_with_brute_force_after_every_batch_of_changes)
             for (int i = roll(&source, 0, given.count - 1); i < given.count;
                  i += roll(&source, 1, 20)) {
                 if (active[i])
-                    rspn_share_remove(share, ids[i]);
+                    rspn_share_remove(share, &ids[i], 1);
                 else
                     ids[i] = rspn_share_add(share, given.streams[i].shape, given.streams[i].cap);
                 active[i] = !active[i];
@@ -237,7 +254,33 @@ TEST(weights_and_latency_by_hand)
     assert_near(finishes_s[1], 1, 1e-12);
 }
 
-RUN(CASE(finishes_agree_with_brute_force),
+/* Forty streams of 1 share a link of 40, and are removed several at a time. */
+TEST(streams_that_end_together_are_due_now_and_can_be_peeked_at)
+{
+    enum { COUNT = 40 };
+    rspn_doubles capacities = {0};
+    RSPN_PUSH(arena, capacities, COUNT);
+    rspn_engine *engine = rspn_engine_new(arena, &capacities);
+    rspn_stream stream = {{&(rspn_use){0, 1}, 1, 0}, 1, INFINITY, 0, 0};
+    for (int i = 0; i < COUNT; i++)
+        rspn_engine_start(engine, &stream, i);
+    uint64_t tags = 0;
+    rspn_event event;
+    for (int i = 0; i < COUNT; i++) {
+        assert_near(rspn_engine_due_s(engine), 1, 1e-12);
+        int64_t guess = rspn_engine_peek(engine, 0);
+        assert_true(rspn_engine_next(engine, &event));
+        assert_true(i != 1 || guess == event.tag);
+        assert_near(event.at_s, 1, 1e-12);
+        assert_int_equal(event.holder, 0);
+        tags |= (uint64_t)1 << event.tag;
+    }
+    assert_true(tags == ((uint64_t)1 << COUNT) - 1);
+    assert_false(rspn_engine_next(engine, &event));
+}
+
+RUN(CASE(finishes_agree_with_brute_force), CASE(a_lists_finishes_agree_with_brute_force),
+    CASE(streams_that_end_together_are_due_now_and_can_be_peeked_at),
     CASE(rates_agree_with_brute_force_after_every_batch_of_changes),
     CASE(pruning_changes_no_finish), CASE(a_change_is_solved_locally),
     CASE(weights_and_latency_by_hand))

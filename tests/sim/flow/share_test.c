@@ -71,13 +71,14 @@ TEST(rates_are_fair_after_every_change)
         for (int change = 0; change < 1200; change++) {
             int i = roll(&source, 0, STREAMS - 1);
             if (ids[i] != RSPN_NONE)
-                rspn_share_remove(share, ids[i]);
+                rspn_share_remove(share, &ids[i], 1);
             ids[i] = ids[i] != RSPN_NONE ? RSPN_NONE
                                          : rspn_share_add(share, given->list[i].stream.shape,
                                                           given->list[i].stream.cap);
             rspn_share_changes changes = rspn_share_solve(share);
             for (int k = 0; k < changes.bottlenecks.count; k++)
-                summed += changes.graph->bottlenecks.items[changes.bottlenecks.items[k]].summed > 0;
+                summed +=
+                    changes.graph->bottlenecks.items[changes.bottlenecks.items[k]].summed.count > 0;
             double rates[STREAMS];
             for (int k = 0; k < STREAMS; k++)
                 rates[k] = ids[k] != RSPN_NONE ? rspn_share_rate(share, ids[k]) : 0;
@@ -128,13 +129,44 @@ TEST(a_finish_moves_a_bottleneck_and_none_of_its_streams)
     for (int i = 0; i < 1000; i++)
         rspn_share_add(share, (rspn_shape){&use, 1, 0}, INFINITY);
     rspn_share_solve(share);
-    rspn_share_remove(share, 0);
+    rspn_share_remove(share, &(int){0}, 1);
     rspn_share_changes changes = rspn_share_solve(share);
     assert_int_equal(changes.streams.count, 0);
     assert_int_equal(changes.bottlenecks.count, 1);
     assert_near(rspn_share_rate(share, 500), 1, 1e-12);
 }
 
-RUN(CASE(rates_are_fair_after_every_change), CASE(a_list_runs_as_on_one_engine_unpruned),
-    CASE(vector_and_scalar_give_the_same_bits),
+/* Eight streams weigh 0.1 on each of two links. One that weighs 1e11 on the second comes and goes,
+ * and then three of the eight go. */
+TEST(a_heavy_stream_leaves_no_rounding_in_the_sums)
+{
+    enum { LIGHT = 8 };
+    rspn_doubles capacities = {0};
+    RSPN_PUSH(arena, capacities, 0.3);
+    RSPN_PUSH(arena, capacities, 1e15);
+    rspn_share *share = rspn_share_new(arena, &capacities);
+    rspn_use light[] = {{0, 0.1}, {1, 0.1}};
+    rspn_use heavy[] = {{0, 0.1}, {1, 1e11}};
+    for (int i = 0; i < LIGHT; i++) {
+        rspn_share_add(share, (rspn_shape){light, 2, 0}, INFINITY);
+        rspn_share_solve(share);
+    }
+    int id = rspn_share_add(share, (rspn_shape){heavy, 2, 0}, INFINITY);
+    rspn_share_solve(share);
+    rspn_share_remove(share, &id, 1);
+    rspn_share_solve(share);
+    for (id = 0; id < 3; id++) {
+        rspn_share_remove(share, &id, 1);
+        rspn_share_solve(share);
+    }
+    const rspn_incidence *graph = rspn_share_solve(share).graph;
+    const rspn_bottleneck *bottleneck =
+        &graph->bottlenecks.items[graph->streams.items[3].bottleneck];
+    assert_int_equal(bottleneck->sums.count, 2);
+    for (int i = 0; i < 2; i++)
+        assert_near(bottleneck->sums.items[i].weight, 0.5, 1e-12);
+}
+
+RUN(CASE(rates_are_fair_after_every_change), CASE(a_heavy_stream_leaves_no_rounding_in_the_sums),
+    CASE(a_list_runs_as_on_one_engine_unpruned), CASE(vector_and_scalar_give_the_same_bits),
     CASE(a_finish_moves_a_bottleneck_and_none_of_its_streams))
