@@ -18,8 +18,8 @@
 #include "sim/flow/tolerance.h"
 #include "sim/flow/tournament.h"
 
-/* Edges are summed for a bottleneck of so many streams, once its level has changed so often. */
-enum { FEWEST_SUMMED = 4, CHANGES_BEFORE_SUMMING = 3 };
+/* A bottleneck's edges are summed once its level has changed so often. */
+enum { CHANGES_BEFORE_SUMMING = 3 };
 
 /* Sums are made afresh, to shed rounding, when their edges have been replaced so many times over,
  * or one has fallen by that factor at once. */
@@ -340,8 +340,7 @@ static inline bool graph_sum(rspn_incidence *graph, const rspn_link *link,
 {
     if (bottleneck->sums.count > bottleneck->summed.count)
         fold_log(graph, bottleneck);
-    if (bottleneck->summed.count == 0 && bottleneck->held >= FEWEST_SUMMED &&
-        ++bottleneck->age >= CHANGES_BEFORE_SUMMING)
+    if (bottleneck->summed.count == 0 && ++bottleneck->age >= CHANGES_BEFORE_SUMMING)
         make_sums(graph, link, bottleneck);
     return bottleneck->summed.count > 0;
 }
