@@ -10,10 +10,11 @@
 #include "base/util/threads.h"
 
 /* Screening may cost this much to simulate, or half as much as the step itself did. Timing the
- * winners may cost this much again. */
-#define LEAST_BUDGET_S 0.25
+ * winners may cost the second. */
+#define LEAST_BUDGET_S 0.7
+#define WINNERS_BUDGET_S 0.25
 
-enum { FEWEST_TRIALS = 2 };
+enum { FEWEST_TRIALS = 3 };
 
 typedef struct {
     const rspn_scenario *base;
@@ -74,13 +75,14 @@ static bool try_change(rspn_arena *arena, int index, void *trials, rspn_error *e
 }
 
 /* Runs the first trials, as many as the budget allows, and returns their count. They go in waves,
- * so that the count does not depend on the threads. `each_s` is a guess at one's cost. */
+ * so that the count does not depend on the threads. `each_s` is a guess at one's cost, and may be
+ * far out, so a wave takes only half of what is left. */
 static int try_changes(rspn_arena *arena, change_trial *trials, int count, int fewest,
                        double each_s, double *budget_s)
 {
     int done = 0;
     for (double spent_s = 0; done < count;) {
-        int wave = (int)fmin(count - done, fmax(fewest - done, *budget_s / each_s));
+        int wave = (int)fmin(count - done, fmax(fewest - done, round(*budget_s / each_s / 2)));
         if (wave <= 0)
             break;
         rspn_tasks tasks = {try_change, trials + done, wave, "changes",
@@ -179,7 +181,7 @@ static int run_trials(const rspn_answer *answer, change_trial *trials, int count
     int tried = try_changes(answer->scratch, trials, count, FEWEST_TRIALS, time->work_s, &budget_s);
     qsort(trials, (size_t)tried, sizeof *trials, best_first);
     int screened = 0;
-    budget_s = LEAST_BUDGET_S;
+    budget_s = WINNERS_BUDGET_S;
     for (change_trial *trial = trials; trial < trials + tried; trial++)
         if (trial->possible && trial->faster && trial->screened)
             screened += 1 - try_changes(answer->scratch, trial, 1, 0, time->work_s, &budget_s);

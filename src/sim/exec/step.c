@@ -328,7 +328,7 @@ bool rspn_step_run(rspn_arena *arena, const rspn_step_input *input, rspn_step_ou
     for (int job = 0; job < input->job_count; job++) {
         out->jobs[job].packets_s = out->jobs[job].step_s - flows[job].step_s;
         out->jobs[job].sampling_error_s = seen.error * out->jobs[job].step_s;
-        out->jobs[job].work_s = 2 * budget.cost_s + PACKET_S * seen.packets;
+        out->jobs[job].work_s = (logged ? 0 : 2 * budget.cost_s) + PACKET_S * seen.packets;
     }
     return average_draws(arena, input, stretches, budget, out, err);
 }

@@ -36,6 +36,7 @@ struct rspn_engine {
     bool stale;
     bool woke; /* the last event was a timer */
     unsigned events;
+    int64_t uses;                     /* of the streams that have been started */
     RSPN_VEC(running_stream) streams; /* by the share's ids */
     rspn_ints positions;              /* by stream: in its clock's heap, or in `free` */
     rspn_min_heap free;               /* streams at their caps, by when they end */
@@ -84,6 +85,7 @@ void rspn_engine_start(rspn_engine *engine, const rspn_stream *stream, int64_t t
         rspn_engine_wake(engine, engine->now_s + moving_s + stream->latency_s, tag);
         return;
     }
+    engine->uses += stream->shape.count;
     int id = rspn_share_add(engine->share, stream->shape, stream->cap);
     running_stream started = {.tag = tag,
                               .left = stream->amount,
@@ -256,5 +258,6 @@ int64_t rspn_engine_peek(const rspn_engine *engine, int skipped)
 
 double rspn_engine_work(const rspn_engine *engine)
 {
-    return RSPN_UPDATES_PER_EVENT * (double)engine->events + rspn_share_updates(engine->share);
+    return RSPN_UPDATES_PER_EVENT * (double)engine->events + (double)engine->uses +
+           rspn_share_updates(engine->share);
 }
