@@ -224,34 +224,37 @@ static void project(rspn_projections *list, double inputs, double outputs)
     list->items[list->count++] = (rspn_matrix){inputs, outputs};
 }
 
-static rspn_mixer_shape heads_of(int heads, int key_heads, int head_dim, int value_dim, int tp)
+/* A search makes millions of shapes, so the lists' unused room is neither zeroed nor copied. */
+static void set_heads(rspn_mixer_shape *shape, int heads, int key_heads, int head_dim,
+                      int value_dim, int tp)
 {
-    double own = (double)heads / tp;
     double own_keys = fmax(1, (double)key_heads / tp);
-    return (rspn_mixer_shape){.heads = own,
-                              .head_dim = head_dim,
-                              .value_dim = value_dim,
-                              .query = own * head_dim,
-                              .key = own_keys * head_dim,
-                              .value = own_keys * value_dim,
-                              .output = own * value_dim};
+    shape->heads = (double)heads / tp;
+    shape->head_dim = head_dim;
+    shape->value_dim = value_dim;
+    shape->query = shape->heads * head_dim;
+    shape->key = own_keys * head_dim;
+    shape->value = own_keys * value_dim;
+    shape->output = shape->heads * value_dim;
+    shape->gate = shape->index = shape->cached = shape->state = 0;
+    shape->opening.count = shape->closing.count = 0;
 }
 
 /* Mamba-2's C, B and x are the queries, keys and values of linear attention. A group of heads
  * shares its queries and keys, and each head has one or two scalars that decay its state. */
-static rspn_mixer_shape recurrent_shape(const rspn_model *model, rspn_mixer mixer, int tp)
+static void shape_recurrent(const rspn_model *model, rspn_mixer mixer, int tp,
+                            rspn_mixer_shape *shape)
 {
-    rspn_mixer_shape shape = heads_of(model->state_heads, model->state_groups, model->state_dim,
-                                      model->state_value_dim, tp);
-    shape.query = shape.key;
-    shape.value = shape.output;
-    shape.gate = mixer == RSPN_MAMBA || model->output_gate ? shape.output : 0;
-    shape.state = shape.output * shape.head_dim;
-    project(&shape.opening, model->hidden,
-            shape.query + shape.key + shape.value + shape.gate +
-                (mixer == RSPN_MAMBA ? 1 : 2) * shape.heads);
-    project(&shape.closing, shape.output, model->hidden);
-    return shape;
+    set_heads(shape, model->state_heads, model->state_groups, model->state_dim,
+              model->state_value_dim, tp);
+    shape->query = shape->key;
+    shape->value = shape->output;
+    shape->gate = mixer == RSPN_MAMBA || model->output_gate ? shape->output : 0;
+    shape->state = shape->output * shape->head_dim;
+    project(&shape->opening, model->hidden,
+            shape->query + shape->key + shape->value + shape->gate +
+                (mixer == RSPN_MAMBA ? 1 : 2) * shape->heads);
+    project(&shape->closing, shape->output, model->hidden);
 }
 
 /* Latent attention goes down to a narrow state, which every GPU computes whole, and up again. */
@@ -302,24 +305,27 @@ static void project_output(const rspn_model *model, int tp, rspn_mixer_shape *sh
     project(&shape->closing, width, model->hidden);
 }
 
-rspn_mixer_shape rspn_mixer_shape_of(const rspn_model *model, rspn_mixer mixer, int tp)
+void rspn_shape_mixer(const rspn_model *model, rspn_mixer mixer, int tp, rspn_mixer_shape *shape)
 {
-    if (mixer == RSPN_NO_MIXER)
-        return (rspn_mixer_shape){0};
-    if (rspn_is_recurrent(mixer))
-        return recurrent_shape(model, mixer, tp);
+    if (mixer == RSPN_NO_MIXER) {
+        set_heads(shape, 0, 0, 0, 0, tp);
+        return;
+    }
+    if (rspn_is_recurrent(mixer)) {
+        shape_recurrent(model, mixer, tp, shape);
+        return;
+    }
     bool windowed = mixer == RSPN_WINDOW_ATTENTION;
     bool own_width = windowed && model->window_head_dim > 0;
     int kv_heads =
         windowed && model->window_kv_heads > 0 ? model->window_kv_heads : model->kv_heads;
-    rspn_mixer_shape shape = heads_of(model->heads, model->kv_rank > 0 ? model->heads : kv_heads,
-                                      own_width ? model->window_head_dim : model->head_dim,
-                                      own_width ? model->window_head_dim : model->value_dim, tp);
-    shape.gate = model->output_gate ? shape.output : 0;
-    project_inputs(model, model->keys_as_values && !own_width, &shape);
-    project_selection(model, mixer, &shape);
-    project_output(model, tp, &shape);
-    return shape;
+    set_heads(shape, model->heads, model->kv_rank > 0 ? model->heads : kv_heads,
+              own_width ? model->window_head_dim : model->head_dim,
+              own_width ? model->window_head_dim : model->value_dim, tp);
+    shape->gate = model->output_gate ? shape->output : 0;
+    project_inputs(model, model->keys_as_values && !own_width, shape);
+    project_selection(model, mixer, shape);
+    project_output(model, tp, shape);
 }
 
 /* A query meets all of `keys` up to a cap. Over a causal sequence they grow from none. */
@@ -393,7 +399,8 @@ static double weights_of_all(const rspn_projections *list)
 /* Each mixer and each block has a norm, and with several streams the weights that mix them. */
 double rspn_layer_parameters(const rspn_model *model, rspn_layer layer, int tp)
 {
-    rspn_mixer_shape mixer = rspn_mixer_shape_of(model, layer.mixer, tp);
+    rspn_mixer_shape mixer;
+    rspn_shape_mixer(model, layer.mixer, tp, &mixer);
     double mixing = model->streams > 1 ? model->streams * (model->streams + 2.0) : 0;
     double parameters = weights_of_all(&mixer.opening) + weights_of_all(&mixer.closing) +
                         ((layer.mixer != RSPN_NO_MIXER) + (layer.block != RSPN_NO_BLOCK)) *
@@ -457,7 +464,8 @@ double rspn_model_active_parameters(const rspn_model *model)
 /* A recurrent mixer writes each token into its state, and reads the state. */
 static double layer_flops(const rspn_model *model, rspn_layer layer, double sequence, bool causal)
 {
-    rspn_mixer_shape shape = rspn_mixer_shape_of(model, layer.mixer, 1);
+    rspn_mixer_shape shape;
+    rspn_shape_mixer(model, layer.mixer, 1, &shape);
     rspn_reach reach = reach_of(model, layer.mixer, sequence, causal);
     return 2 * (whole_layer_parameters(model, layer, model->top_k) +
                 reach.attended * (shape.query + shape.output) + reach.scored * shape.index +

@@ -70,7 +70,7 @@ typedef struct {
 } rspn_mixer_shape;
 
 /* With fewer key-value heads than GPUs, each GPU keeps a copy of one. */
-rspn_mixer_shape rspn_mixer_shape_of(const rspn_model *model, rspn_mixer mixer, int tp);
+void rspn_shape_mixer(const rspn_model *model, rspn_mixer mixer, int tp, rspn_mixer_shape *shape);
 
 /* The keys that a query meets, those that its indexer scores, and those that inference keeps. */
 typedef struct {

@@ -75,6 +75,7 @@ typedef struct {
     /* By likeness: the least that a simulation was over its bound, as a factor. */
     rspn_map gap_index;
     rspn_doubles gaps;
+    double widest_gap;
     double work_s;
     rspn_placed_job *tried; /* a job is large, so this one copy takes each layout in turn */
 } search_run;
@@ -160,11 +161,15 @@ static double cost_to_beat(const search_run *run, const rspn_layout *layout)
     return displaced < run->out->best.count ? run->listed_costs.items[displaced] : INFINITY;
 }
 
-static bool could_win(const search_run *run, const search_node *node, double step_s)
+static bool could_beat(const search_run *run, double cost, double other)
 {
     double margin = run->request.simulations > 0 ? run->request.tolerance - BOUND_ERROR : 0;
-    return run->request.unpruned ||
-           cost_of(run, node, step_s) * (1 + margin) < cost_to_beat(run, &node->layout);
+    return run->request.unpruned || cost * (1 + margin) < other;
+}
+
+static bool could_win(const search_run *run, const search_node *node, double step_s)
+{
+    return could_beat(run, cost_of(run, node, step_s), cost_to_beat(run, &node->layout));
 }
 
 static void add_to_list(search_run *run, const search_node *node, double step_s)
@@ -216,6 +221,7 @@ static double likely_s(const search_run *run, const search_node *node)
 static void note_gap(search_run *run, const search_node *node, double step_s)
 {
     double gap = fmax(1, step_s / node->bound_s);
+    run->widest_gap = isfinite(gap) ? fmax(run->widest_gap, gap) : run->widest_gap;
     for (likeness like = 0; like < LIKENESSES && isfinite(gap); like++) {
         int index =
             rspn_map_intern(run->arena, &run->gap_index, gap_key(node, like), run->gaps.count);
@@ -412,6 +418,10 @@ static bool take_node(search_run *run, search_node *node)
 {
     while (run->likely.count > 0) {
         double key = rspn_min_heap_least(&run->likely);
+        /* Most nodes are still waiting when the search ends, and go all at once. */
+        if (run->out->best.count == run->request.top &&
+            !could_beat(run, key / run->widest_gap, run->listed_costs.items[run->request.top - 1]))
+            break;
         int64_t index = rspn_min_heap_pop(&run->likely);
         *node = run->nodes.items[index];
         double step_s = likely_s(run, node);
@@ -487,7 +497,8 @@ bool rspn_search_layouts(rspn_layout_search *search, rspn_search_request request
                       out,
                       .most_bytes =
                           fmax(search->own_bytes, search->memory_bytes * (1 - request.headroom)),
-                      .leanest_bytes = INFINITY};
+                      .leanest_bytes = INFINITY,
+                      .widest_gap = 1};
     run.tried = RSPN_COPY(run.arena, rspn_placed_job, search->base.jobs, 1);
     bool done = run_search(&run, err);
     rspn_arena_free(run.arena);

@@ -71,7 +71,7 @@ static void count_layers(rspn_arena *arena, rspn_serving_pool *pool)
         }
     for (rspn_mixer mixer = 0; mixer < RSPN_NO_MIXER; mixer++)
         if (pool->layers.mixers[mixer] > 0)
-            pool->shapes[mixer] = rspn_mixer_shape_of(&job->model, mixer, job->tp);
+            rspn_shape_mixer(&job->model, mixer, job->tp, &pool->shapes[mixer]);
 }
 
 /* A paged cache grows with each answer, so sequences of mixed ages hold half of their output. */

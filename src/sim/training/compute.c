@@ -270,7 +270,8 @@ static rspn_passes mixer_core(const operator_input *on, rspn_mixer mixer,
 static rspn_sublayer mixer_times(const operator_input *on, rspn_mixer mixer)
 {
     const rspn_job_spec *job = on->job;
-    rspn_mixer_shape shape = rspn_mixer_shape_of(&job->model, mixer, job->tp);
+    rspn_mixer_shape shape;
+    rspn_shape_mixer(&job->model, mixer, job->tp, &shape);
     matmul_batch tokens = all_tokens(on, job->precision);
     rspn_sublayer times = {.rest = norm_and_residual(on), .core = mixer_core(on, mixer, &shape)};
     /* Rotary positions; or a recurrent mixer's convolution, which takes the values too. */

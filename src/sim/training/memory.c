@@ -52,7 +52,8 @@ static double mixer_bytes(activation_count of, rspn_mixer mixer)
     const rspn_job_spec *job = of.job;
     if (mixer == RSPN_NO_MIXER)
         return 0;
-    rspn_mixer_shape shape = rspn_mixer_shape_of(&job->model, mixer, job->tp);
+    rspn_mixer_shape shape;
+    rspn_shape_mixer(&job->model, mixer, job->tp, &shape);
     double inputs = shape.query + shape.key + shape.value;
     /* Unfused attention keeps its scores, and a recurrent mixer the input of its convolution. */
     double inner = job->flash_attention ? 0 : shape.heads * job->sequence;
@@ -210,7 +211,8 @@ static double cached_bytes(const rspn_job_spec *job, rspn_part part)
 {
     if (part.kind != RSPN_LAYER)
         return 0;
-    rspn_mixer_shape shape = rspn_mixer_shape_of(&job->model, part.layer.mixer, job->tp);
+    rspn_mixer_shape shape;
+    rspn_shape_mixer(&job->model, part.layer.mixer, job->tp, &shape);
     rspn_reach reach =
         rspn_reach_at(&job->model, part.layer.mixer, (double)job->sequence + job->output_tokens);
     return rspn_cached_value_bytes(&job->serving) *

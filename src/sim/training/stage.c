@@ -113,7 +113,8 @@ static void circulate_context(part_writer *work, rspn_mixer mixer)
     const rspn_job_spec *job = work->job;
     if (job->cp == 1)
         return;
-    rspn_mixer_shape shape = rspn_mixer_shape_of(&job->model, mixer, job->tp);
+    rspn_mixer_shape shape;
+    rspn_shape_mixer(&job->model, mixer, job->tp, &shape);
     double width = (shape.key + shape.value) * (work->direction == RSPN_FORWARD ? 1 : 2);
     double overlap_s = pass_s(work, work->times->mixers[mixer].core) * (1 - 1.0 / job->cp);
     if (rspn_is_recurrent(mixer)) {
