@@ -125,6 +125,7 @@ rspn_graph *rspn_graph_copy(rspn_arena *arena, const rspn_graph *graph)
     rspn_graph *copy = RSPN_COPY(arena, rspn_graph, graph, 1);
     copy->cables.items = RSPN_COPY(arena, rspn_cable, graph->cables.items, graph->cables.count);
     copy->cables.capacity = graph->cables.count;
+    copy->edited = true;
     copy->gpus = RSPN_COPY(arena, rspn_gpu, graph->gpus, rspn_graph_count(graph, RSPN_GPU));
     return copy;
 }

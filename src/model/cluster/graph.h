@@ -88,6 +88,7 @@ typedef struct {
     int *port_starts; /* by NIC, then switch: where its links start in ports */
     int *ports;
     rspn_room room;
+    bool edited;         /* it is a copy, and may have faults that the spec lacks */
     rspn_map forwarding; /* empty unless routing is by tables */
 } rspn_graph;
 
@@ -109,6 +110,11 @@ void rspn_graph_index_ports(rspn_arena *arena, rspn_graph *graph);
 /* Builds the graph again without faults; gives the graph itself if it has none. */
 bool rspn_graph_without_faults(rspn_arena *arena, const rspn_graph *graph, const rspn_graph **out,
                                rspn_error *err);
+
+static inline bool rspn_is_healthy(const rspn_graph *graph)
+{
+    return graph->spec->faults.count == 0 && !graph->edited;
+}
 
 static inline int rspn_graph_count(const rspn_graph *graph, rspn_device_kind kind)
 {

@@ -321,7 +321,7 @@ bool rspn_plan_build(rspn_arena *arena, rspn_router *router, rspn_ranks ranks,
         .router = router, .plan = plan, .exact = exact, .channel.arena = scratch, .err = err};
     work.channel.coarse = !exact && router->options.routing == RSPN_ADAPTIVE &&
                           router->resources.paths == NULL && !info->spans_sites &&
-                          info->spec->faults.count == 0;
+                          rspn_is_healthy(router->graph);
     bool routed = true;
     router->resources.sampled_nodes = info->sample != NULL ? info->sample->nodes : NULL;
     for (int i = 0; routed && i < ranks.group_count; i++) {

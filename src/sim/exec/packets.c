@@ -71,7 +71,7 @@ bool rspn_needs_packets(const rspn_graph *graph, const rspn_step_time *times, in
 {
     const rspn_fabric_spec *fabric = &graph->spec->fabric;
     bool calm = count == 1 && fabric->routing == RSPN_ADAPTIVE &&
-                fabric->network.transport.kind == RSPN_CREDITS && graph->spec->faults.count == 0;
+                fabric->network.transport.kind == RSPN_CREDITS && rspn_is_healthy(graph);
     bool congested = false;
     bool waits = false;
     for (int job = 0; job < count; job++) {

@@ -223,9 +223,10 @@ static bool build_step(lane_builder *work, rspn_error *err)
 }
 
 /* Folding is exact on a healthy adaptive fabric, and so leads to the same samples of packets. */
-static bool folds_and_congests(const rspn_cluster_spec *spec)
+static bool folds_and_congests(const rspn_graph *graph)
 {
-    return spec->fabric.routing == RSPN_ADAPTIVE && spec->faults.count == 0 &&
+    const rspn_cluster_spec *spec = graph->spec;
+    return spec->fabric.routing == RSPN_ADAPTIVE && rspn_is_healthy(graph) &&
            spec->fabric.oversubscription[0] * spec->fabric.oversubscription[1] > 1;
 }
 
@@ -251,7 +252,7 @@ bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_pla
     work.sample = NULL;
     work.width = spec->tp;
     if (widest >= RSPN_EXPERT_LANES && rspn_job_gpus(spec) >= FEWEST_WIDENED_GPUS && spec->ep > 1 &&
-        !folds_and_congests(graph->spec))
+        !folds_and_congests(graph))
         work.width = rspn_common_multiple(spec->tp, spec->ep * rspn_expert_tp(spec));
     return build_step(&work, err);
 }

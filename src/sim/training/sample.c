@@ -8,7 +8,7 @@ bool rspn_is_uniform(const rspn_graph *graph)
 {
     const rspn_cluster_spec *spec = graph->spec;
     return (spec->fabric.kind == RSPN_RAIL_OPTIMIZED || spec->fabric.kind == RSPN_FAT_TREE) &&
-           !spec->fabric.pod_per_rail && spec->faults.count == 0 && spec->groups.count == 1 &&
+           !spec->fabric.pod_per_rail && rspn_is_healthy(graph) && spec->groups.count == 1 &&
            rspn_site_count(graph) == 1 && graph->switches.count > 0 && !rspn_has_racks(graph);
 }
 

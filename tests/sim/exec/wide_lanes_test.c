@@ -132,6 +132,16 @@ TEST(lanes_as_wide_as_their_experts_give_the_step_within_a_hundredth)
     }
 }
 
-RUN(CASE(a_sample_of_the_nodes_gives_the_step_within_a_hundredth),
+TEST(a_sample_misses_no_fault_that_was_edited_into_a_graph)
+{
+    rspn_graph *graph =
+        rspn_graph_copy(arena, cluster_of("nodes: {type: dgx-h100, count: 64}")->graph);
+    graph->gpus[250].slowdown = 2;
+    rspn_job_spec job = random_job(&(dice){1}, 256, false);
+    assert_false(assert_same_step(arena, graph, &job, RSPN_STAGE_LANES));
+}
+
+RUN(CASE(a_sample_misses_no_fault_that_was_edited_into_a_graph),
+    CASE(a_sample_of_the_nodes_gives_the_step_within_a_hundredth),
     CASE(hops_between_the_same_leaves_are_routed_as_one),
     CASE(lanes_as_wide_as_their_experts_give_the_step_within_a_hundredth))
