@@ -55,10 +55,10 @@ def growth(bench: Bench) -> None:
     bench.at_most("growth in time", large.cpu_s / small.cpu_s, 10)
     bench.at_most("growth in memory", large.peak_bytes / small.peak_bytes, 10)
     small, large = bench.time("damaged-13k", "damaged-131k")
-    bench.at_most("growth in time", large.cpu_s / small.cpu_s, 20)
+    bench.at_most("growth in time", large.cpu_s / small.cpu_s, 15)
     bench.at_most("growth in memory", large.peak_bytes / small.peak_bytes, 20)
     largest, = bench.time("dense-1m", rounds=1)
-    bench.at_most("GiB", largest.peak_bytes / 2**30, 4)
+    bench.at_most("GiB", largest.peak_bytes / 2**30, 0.5)
 
 
 def irregular(bench: Bench) -> None:
