@@ -55,6 +55,7 @@ def cases(folder: Path) -> dict[str, Case]:
         for i in range(2000)))
     experts, serving = "qwen3-235b-a22b", "examples/deepseek-v3-serving.yaml"
     log, ordered = "examples/delivered.log.gz", "examples/ordered.yaml"
+    fitted = str(folder / "fitted.yaml")
     ratios = "cluster.fabric.oversubscription=1,3,7"
     return {
         "simulate, dense": (["simulate", f"dgx-h100:{NODES}", "llama3-405b"],
@@ -73,7 +74,7 @@ def cases(folder: Path) -> dict[str, Case]:
         "estimate": (["estimate", roce, "--op", "all_reduce", "--bytes", "1G"],
                      lambda: rs.estimate(roce, "all_reduce", "1G")),
         "profile": (["profile", log, "--cluster", ordered], lambda: rs.profile(ordered, log)),
-        "calibrate": (["calibrate", roce, dense, "--step-time", "9s", "--out", str(folder / "fit.yaml")],
+        "calibrate": (["calibrate", roce, dense, "--step-time", "9s", "--out", fitted],
                       lambda: rs.calibrate_step(roce, dense, "9s")),
         "inspect": (["inspect", cables], lambda: rs.cluster_inspect(cables)),
         "inspect, failures": (["inspect", roce, dense, "--failures"],

@@ -67,7 +67,7 @@ def main() -> int:
     parser.add_argument("program", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--briefly", action="store_true", help="a fixed number of runs, as in CI")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count(), help="targets at once")
-    parser.add_argument("seconds", type=int, nargs="?", default=600, help="of CPU time for each target")
+    parser.add_argument("seconds", type=int, nargs="?", default=600, help="of CPU time for each")
     parser.add_argument("targets", nargs="*", help=", ".join(seeds))
     given = parser.parse_intermixed_args()
     for name in set(given.targets) - set(seeds):

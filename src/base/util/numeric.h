@@ -40,7 +40,7 @@ static inline int rspn_common_divisor(int a, int b)
 
 static inline int rspn_common_multiple(int a, int b)
 {
-    return a / rspn_common_divisor(a, b) * b;
+    return a / rspn_max(1, rspn_common_divisor(a, b)) * b;
 }
 
 /* For qsort: -1, 0 or 1. */

@@ -98,6 +98,7 @@ static pool_list list_bundles(const rspn_pools *pools, rspn_arena *scratch)
 {
     const rspn_graph *graph = pools->graph;
     pool_list bundles = {0};
+    RSPN_RESERVE(scratch, bundles, pools->cell_count + 1);
     rspn_pool *last = NULL;
     for (int i = graph->first_network_cable; i < graph->cables.count; i++) {
         const rspn_cable *cable = &graph->cables.items[i];

@@ -1,5 +1,7 @@
 #include "sim/training/sample.h"
 
+#include <assert.h>
+
 #include "base/util/numeric.h"
 #include "sim/route/draws.h"
 #include "sim/training/stage.h"
@@ -56,6 +58,7 @@ static bool add_peaks(rspn_router *router, const rspn_process_group *group, rspn
                 rspn_map_intern(router->arena, &peak_index, (uint64_t)use->resource, peaks.count);
             if (index == peaks.count)
                 RSPN_PUSH(router->arena, peaks, 0);
+            assert(shares->items != NULL && peaks.items != NULL);
             double share = use->weight / transfer.plan->visible_s_per_byte /
                            table->capacities.items[use->resource];
             shares->items[use->resource] += rspn_larger(0, share - peaks.items[index]);
@@ -170,6 +173,7 @@ rspn_gpu_blocks rspn_distinct_blocks(rspn_arena *arena, const rspn_stage_sample 
             RSPN_PUSH(arena, blocks.firsts, first * sample->slice_gpus);
             RSPN_PUSH(arena, blocks.copies, 0);
         }
+        assert(blocks.copies.items != NULL);
         blocks.copies.items[index]++;
     }
     return blocks;
