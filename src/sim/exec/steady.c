@@ -1,12 +1,11 @@
 /* Steps that hardly differ prove nothing: jobs of nearly one length drift apart so slowly that
  * their first steps agree to 0.1%, and their sixteenth is 3% away. So jobs count as steady only if
- * they cannot drift, or if they drift so fast that each step meets the others at a new point. */
+ * they cannot drift, or if each has drifted through a whole step of every quicker one. */
 #include "sim/exec/state.h"
 
 enum { FEWEST_MIXED_STEPS = 4 };
 
 #define ROUNDING 1e-7
-#define LEAST_DRIFT 0.1 /* in each step, as a share of the quicker job's */
 #define PRECISION 0.005 /* of a mean */
 
 static double mean_step_s(const rspn_job_state *job)
@@ -37,7 +36,7 @@ static bool is_mixed(const rspn_sim_state *sim, const rspn_job_state *job)
     RSPN_EACH_OF (const rspn_job_state, other, sim->jobs) {
         double ratio =
             other->shares_links && other != job ? mean_step_s(job) / mean_step_s(other) : 0;
-        if (ratio >= 1 && fabs(ratio - round(ratio)) < LEAST_DRIFT)
+        if (ratio >= 1 && fabs(ratio - round(ratio)) * time->steps < 1)
             return false;
     }
     return true;

@@ -6,12 +6,16 @@
 #include "sim/route/draws.h"
 #include "sim/training/stage.h"
 
+/* Of a link between switches. The rest is a margin for rounding. */
+#define MOST_SHARE 0.999
+
 bool rspn_is_uniform(const rspn_graph *graph)
 {
     const rspn_cluster_spec *spec = graph->spec;
     return (spec->fabric.kind == RSPN_RAIL_OPTIMIZED || spec->fabric.kind == RSPN_FAT_TREE) &&
            !spec->fabric.pod_per_rail && rspn_is_healthy(graph) && spec->groups.count == 1 &&
-           rspn_site_count(graph) == 1 && graph->switches.count > 0 && !rspn_has_racks(graph);
+           rspn_site_count(graph) == 1 && graph->switches.count > 0 && !rspn_has_racks(graph) &&
+           spec->groups.items->domain == spec->groups.items->gpus;
 }
 
 /* A generated fabric fills its switches in order, so the first of each tier is the fullest. */
@@ -63,7 +67,7 @@ static bool add_peaks(rspn_router *router, const rspn_process_group *group, rspn
                            table->capacities.items[use->resource];
             shares->items[use->resource] += rspn_larger(0, share - peaks.items[index]);
             peaks.items[index] = rspn_larger(share, peaks.items[index]);
-            if (shares->items[use->resource] > 1)
+            if (shares->items[use->resource] > MOST_SHARE)
                 return false;
         }
     }
@@ -72,7 +76,9 @@ static bool add_peaks(rspn_router *router, const rspn_process_group *group, rspn
 
 bool rspn_switches_keep_up(rspn_arena *arena, const rspn_graph *graph, const rspn_lanes *lanes)
 {
-    if (is_nonblocking(graph))
+    /* A spray queues on a link that is only just full, and packets must then be sampled. */
+    rspn_transport_kind transport = graph->spec->fabric.network.transport.kind;
+    if ((transport == RSPN_CREDITS || transport == RSPN_NO_TRANSPORT) && is_nonblocking(graph))
         return true;
     rspn_arena *scratch = rspn_arena_child(arena);
     rspn_router *router =
@@ -85,15 +91,28 @@ bool rspn_switches_keep_up(rspn_arena *arena, const rspn_graph *graph, const rsp
     return keeps_up;
 }
 
-/* 0 if the order of the ranks is neither of the usual two. */
+static bool is_aligned(const rspn_job_spec *job, int gpus)
+{
+    return gpus % job->node_gpus == 0 || job->node_gpus % gpus == 0;
+}
+
+/* 0 if the order of the ranks is neither of the usual two, or if the edges of nodes would cut some
+ * groups and not others, which then keep different paces. */
 static int slice_gpus(const rspn_job_spec *job)
 {
     int replica = job->tp * job->cp;
-    if (job->order[0] != RSPN_TP || job->order[1] != RSPN_CP)
+    if (job->order[0] != RSPN_TP || job->order[1] != RSPN_CP || job->tp > job->node_gpus)
         return 0;
+    for (int port = 0; port < RSPN_TIED_PORT; port++) {
+        rspn_port_axis along = rspn_axis_of_port(job, port);
+        if (!is_aligned(job, along.stride * along.size))
+            return 0;
+    }
     if (job->order[2] == RSPN_DP || job->pp == 1)
         return job->node_gpus;
-    return replica * (job->node_gpus / rspn_common_divisor(job->node_gpus, replica * job->pp));
+    return is_aligned(job, replica * job->pp)
+               ? replica * rspn_max(1, job->node_gpus / (replica * job->pp))
+               : 0;
 }
 
 /* The ranks of these groups may differ in what they send, so a sample has whole ones. */

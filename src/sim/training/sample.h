@@ -5,7 +5,7 @@
 
 #include "sim/training/lanes.h"
 
-/* Whether the cluster is a healthy tree of like nodes, each an island to itself. */
+/* Whether the cluster is a healthy tree of like nodes, each one NVLink domain. */
 bool rspn_is_uniform(const rspn_graph *graph);
 
 /* A slice is the same GPUs of every stage, and the fewest that fill whole nodes. */

@@ -141,7 +141,23 @@ TEST(a_sample_misses_no_fault_that_was_edited_into_a_graph)
     assert_false(assert_same_step(arena, graph, &job, RSPN_STAGE_LANES));
 }
 
-RUN(CASE(a_sample_misses_no_fault_that_was_edited_into_a_graph),
+TEST(nodes_and_groups_that_differ_are_not_sampled)
+{
+    static const char *const cases[][2] = {
+        {"domain: 4", "tp: 1, pp: 1, dp: 288"},
+        {"gpus: 6, nics: 6", "tp: 4, pp: 1, dp: 72"},
+        {"nics: 8", "tp: 2, pp: 3, dp: 48, order: [tp, cp, pp]"}};
+    for (int i = 0; i < RSPN_COUNT(cases); i++) {
+        const rspn_graph *graph =
+            cluster_of(text("nodes: {type: dgx-h100, count: 48, %s}", cases[i][0]))->graph;
+        rspn_job_spec job =
+            job_of(text(MODEL "parallel: {ep: 1, %s}\nbatch: {global: 288}", cases[i][1]))->spec;
+        assert_false(assert_same_step(arena, graph, &job, RSPN_STAGE_LANES));
+    }
+}
+
+RUN(CASE(nodes_and_groups_that_differ_are_not_sampled),
+    CASE(a_sample_misses_no_fault_that_was_edited_into_a_graph),
     CASE(a_sample_of_the_nodes_gives_the_step_within_a_hundredth),
     CASE(hops_between_the_same_leaves_are_routed_as_one),
     CASE(lanes_as_wide_as_their_experts_give_the_step_within_a_hundredth))
