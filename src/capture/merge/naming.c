@@ -49,9 +49,13 @@ static void name_switches(rspn_capture_index *merged)
             (rspn_is_default_description(device->description) ||
              rspn_plurality_of(&uses, rspn_hash_text(0, device->name)).total > 1))
             device->name = rspn_arena_printf(merged->arena, "S-%016" PRIx64, device->guid);
+        /* Hosts match without their DNS domains, so the suffix goes before any. */
         while (rspn_host_index(merged, device->name) != RSPN_NONE ||
-               !rspn_names_add(merged->arena, &names, device->name))
-            device->name = rspn_arena_printf(merged->arena, "%s-sw%d", device->name, i);
+               !rspn_names_add(merged->arena, &names, device->name)) {
+            int label = (int)strcspn(device->name, ".");
+            device->name = rspn_arena_printf(merged->arena, "%.*s-sw%d%s", label, device->name, i,
+                                             device->name + label);
+        }
     }
 }
 

@@ -222,6 +222,14 @@ static bool build_step(lane_builder *work, rspn_error *err)
     return true;
 }
 
+/* Where the edges of nodes cut some groups and not others, the lanes keep different paces. */
+static int expert_lane_gpus(const rspn_job_spec *job)
+{
+    int gpus = rspn_common_multiple(job->tp, job->ep * rspn_expert_tp(job));
+    return rspn_aligns_with_nodes(job, gpus) && rspn_aligns_with_nodes(job, job->tp) ? gpus
+                                                                                     : job->tp;
+}
+
 /* Folding is exact on a healthy adaptive fabric, and so leads to the same samples of packets. */
 static bool folds_and_congests(const rspn_graph *graph)
 {
@@ -240,6 +248,7 @@ bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_pla
     const rspn_job_spec *spec = &job->spec;
     rspn_stage_work step = {rspn_stage_program, rspn_axis_of_port, RSPN_TIED_PORT};
     lane_builder work = {arena, graph, spec, job->gpus, step, rspn_stage_gpus(spec), .out = out};
+    widest = spec->node_gpus > 0 ? widest : RSPN_TENSOR_LANES;
     if (widest == RSPN_STAGE_LANES && rspn_job_gpus(spec) >= FEWEST_SAMPLED_GPUS)
         work.sample = rspn_stage_sample_of(arena, graph, job);
     if (work.sample != NULL) {
@@ -253,6 +262,6 @@ bool rspn_lanes_build(rspn_arena *arena, const rspn_graph *graph, const rspn_pla
     work.width = spec->tp;
     if (widest >= RSPN_EXPERT_LANES && rspn_job_gpus(spec) >= FEWEST_WIDENED_GPUS && spec->ep > 1 &&
         !folds_and_congests(graph))
-        work.width = rspn_common_multiple(spec->tp, spec->ep * rspn_expert_tp(spec));
+        work.width = expert_lane_gpus(spec);
     return build_step(&work, err);
 }

@@ -166,6 +166,12 @@ int rspn_rank_of(const rspn_job_spec *job, int stage, int in_stage);
  * consecutive GPUs of a stage. */
 long long rspn_rank_span(const rspn_job_spec *job, long long in_stage);
 
+/* Whether runs of so many ranks are whole nodes, or lie within one. */
+static inline bool rspn_aligns_with_nodes(const rspn_job_spec *job, int ranks)
+{
+    return ranks % job->node_gpus == 0 || job->node_gpus % ranks == 0;
+}
+
 static inline int rspn_expert_tp(const rspn_job_spec *job)
 {
     return job->expert_tp > 0 ? job->expert_tp : job->tp;

@@ -91,11 +91,6 @@ bool rspn_switches_keep_up(rspn_arena *arena, const rspn_graph *graph, const rsp
     return keeps_up;
 }
 
-static bool is_aligned(const rspn_job_spec *job, int gpus)
-{
-    return gpus % job->node_gpus == 0 || job->node_gpus % gpus == 0;
-}
-
 /* 0 if the order of the ranks is neither of the usual two, or if the edges of nodes would cut some
  * groups and not others, which then keep different paces. */
 static int slice_gpus(const rspn_job_spec *job)
@@ -105,12 +100,12 @@ static int slice_gpus(const rspn_job_spec *job)
         return 0;
     for (int port = 0; port < RSPN_TIED_PORT; port++) {
         rspn_port_axis along = rspn_axis_of_port(job, port);
-        if (!is_aligned(job, along.stride * along.size))
+        if (!rspn_aligns_with_nodes(job, along.stride * along.size))
             return 0;
     }
     if (job->order[2] == RSPN_DP || job->pp == 1)
         return job->node_gpus;
-    return is_aligned(job, replica * job->pp)
+    return rspn_aligns_with_nodes(job, replica * job->pp)
                ? replica * rspn_max(1, job->node_gpus / (replica * job->pp))
                : 0;
 }
