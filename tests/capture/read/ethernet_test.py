@@ -20,6 +20,16 @@ class Sites(Case):
         names = [name for name in fabric.ports() if " " not in name]
         return self.save(f"{vendor}.txt", "".join(neighbours(fabric, n, vendor) for n in names))
 
+    def test_a_switch_that_is_named_like_a_host_of_another_domain(self) -> None:
+        seen = {"leaf0": "gpu0.site.org ens1", "gpu0.lab.org": "gpu1 ens1", "leaf1": "gpu0 ens2"}
+        text = "".join(
+            f"{switch}#show lldp neighbors\nPort  Neighbor Device ID   Neighbor Port ID  TTL\n"
+            f"Et1 {peer}f0np0 120\n"
+            for switch, peer in seen.items()
+        )
+        self.merged(self.save("lldp.txt", text))
+        self.assertRegex((self.folder / "cluster.yaml").read_text(), r"gpu0-sw\d+\.lab\.org")
+
     def test_every_vendor_gives_the_same_fabric(self) -> None:
         for vendor in VENDORS:
             path = self.switches(rails(8, 2, 4, 2, 2), vendor)
