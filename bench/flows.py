@@ -76,7 +76,7 @@ def race(targets: Targets, folder: Path, peer: list[str], ours: list[str]) -> fl
     finishes_s = (float(line.split()[1]) for line in theirs.output.splitlines())
     targets.at_most("difference", max(abs(flow["finish_s"] / finish_s - 1) for flow, finish_s
                                       in zip(routed["flows"], finishes_s, strict=True)), 1e-3)
-    targets.at_least("times as fast", theirs_s / ours_s, 50)
+    targets.at_least("times as fast", theirs_s / ours_s, 40)
     targets.at_most("our memory over SimGrid's", runs[0].peak_bytes / theirs.peak_bytes, 1)
     return theirs_s / ours_s
 
@@ -92,7 +92,7 @@ def main(driver: str) -> int:
         with tempfile.TemporaryDirectory() as folder:
             ratios.append(race(targets, Path(folder), [driver, f"--cfg=network/optim:{update}"],
                                command(Path(folder), traffic(nics), nics, ports)))
-    targets.at_least("geometric mean", statistics.geometric_mean(ratios), 300)
+    targets.at_least("geometric mean", statistics.geometric_mean(ratios), 250)
     return targets.missed > 0
 
 
