@@ -13,10 +13,11 @@ static uint64_t hash_numbers(uint64_t hash, const double *numbers, int count)
 static uint64_t hash_stream(uint64_t hash, const rspn_stream *stream, const double *capacities)
 {
     hash = hash_numbers(hash, (double[]){stream->amount, stream->cap, stream->latency_s}, 3);
-    for (const rspn_use *use = stream->shape.uses; use < stream->shape.uses + stream->shape.count;
-         use++)
-        hash = hash_numbers(hash, (double[]){use->resource, use->weight, capacities[use->resource]},
-                            3);
+    for (int i = 0; i < stream->shape.count; i++) {
+        rspn_use use = stream->shape.uses[i];
+        hash =
+            hash_numbers(hash, (double[]){use.resource, use.weight, capacities[use.resource]}, 3);
+    }
     return hash;
 }
 

@@ -162,7 +162,8 @@ static void take_turns(const rspn_pruner *pruner, const rspn_prunable *inputs, i
 {
     rspn_arena *scratch = rspn_arena_child(pruner->scratch);
     RSPN_VEC(peak_load) peaks = {0};
-    for (const rspn_prunable *input = inputs; input < inputs + count; input++) {
+    for (int index = 0; index < count; index++) {
+        const rspn_prunable *input = &inputs[index];
         for (int i = 0; i < input->shape.count; i++) {
             rspn_use use = input->shape.uses[i];
             tally *each = &pruner->tallies[pruner->states[use.resource]];
